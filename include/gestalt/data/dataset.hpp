@@ -1,0 +1,59 @@
+#pragma once
+
+#include <gestalt/core/tensor.hpp>
+
+#include <algorithm>
+#include <functional>
+#include <span>
+
+namespace gestalt {
+
+struct Batch {
+  Tensor inputs;
+  Tensor targets;
+};
+
+/// Numbered examples, fetched a batch at a time.
+struct Dataset {
+  Index size = 0;
+  std::function<Batch(std::span<const Index> examples)> fetch;
+};
+
+/// The given entries of x's first axis, outside any graph.
+inline Tensor gather_rows(const Tensor& x, std::span<const Index> rows) {
+  const Index count = x.size(0);
+  Shape shape = x.shape();
+  shape[0] = std::ssize(rows);
+  Tensor result(shape, x.dtype(), x.layout());
+  with_type(x.dtype(), [&]<class T>() {
+    T* target = result.raw<T>();
+    for (const Index row : rows) {
+      require(0 <= row && row < count, "gather_rows: row ", row, " is outside shape ", x.shape());
+      const Index length = x.elements() / count;
+      target = std::copy_n(x.raw<T>() + row * length, length, target);
+    }
+  });
+  return result;
+}
+
+/// The examples along the first axis of two tensors.
+inline Dataset tensor_dataset(const Tensor& inputs, const Tensor& targets) {
+  require(inputs.size(0) == targets.size(0), "tensor_dataset: needs one target for each input, got shapes ",
+          inputs.shape(), " and ", targets.shape());
+  return {inputs.size(0), [=](std::span<const Index> examples) {
+            return Batch{gather_rows(inputs, examples), gather_rows(targets, examples)};
+          }};
+}
+
+/// Examples `first` to `end - 1`, as for holding some out.
+inline Dataset subset(const Dataset& all, Index first, Index end) {
+  require(0 <= first && first <= end && end <= all.size, "subset: ", first, " to ", end, " is outside a data set of ",
+          all.size);
+  return {end - first, [all, first](std::span<const Index> examples) {
+            std::vector<Index> shifted(examples.begin(), examples.end());
+            for (Index& example : shifted) example += first;
+            return all.fetch(shifted);
+          }};
+}
+
+}  // namespace gestalt
