@@ -1,0 +1,32 @@
+cmake_minimum_required(VERSION 3.22...3.31)
+project(gestalt VERSION 0.1.0 LANGUAGES CXX)
+
+option(GESTALT_IO "Define gestalt::io, for pictures, safetensors and IDX" ${PROJECT_IS_TOP_LEVEL})
+option(GESTALT_INSTALL "Install the headers and the CMake package" ${PROJECT_IS_TOP_LEVEL})
+
+include(GNUInstallDirs)
+include(cmake/dependencies.cmake)
+
+add_library(gestalt INTERFACE)
+add_library(gestalt::gestalt ALIAS gestalt)
+target_compile_features(gestalt INTERFACE cxx_std_20)
+target_include_directories(gestalt INTERFACE
+  $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include> $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
+find_package(OpenMP REQUIRED COMPONENTS CXX)
+gestalt_need_eigen()
+target_link_libraries(gestalt INTERFACE Eigen3::Eigen OpenMP::OpenMP_CXX)
+
+if(GESTALT_IO)
+  add_library(gestalt_io INTERFACE)
+  add_library(gestalt::io ALIAS gestalt_io)
+  gestalt_need_io_libraries()
+  target_link_libraries(gestalt_io INTERFACE gestalt nlohmann_json::nlohmann_json ZLIB::ZLIB gestalt::codec)
+endif()
+
+if(GESTALT_INSTALL)
+  include(cmake/install.cmake)
+endif()
+
+if(PROJECT_IS_TOP_LEVEL AND GESTALT_IO)
+  include(cmake/programs.cmake)
+endif()

@@ -1,0 +1,27 @@
+# stb and libexif, which come without CMake packages. The installed package uses this file too.
+
+find_path(GESTALT_STB_INCLUDE_DIR stb_image.h PATH_SUFFIXES stb)
+find_library(GESTALT_STB_LIBRARY stb)
+find_path(GESTALT_EXIF_INCLUDE_DIR libexif/exif-data.h)
+find_library(GESTALT_EXIF_LIBRARY exif)
+
+function(gestalt_add_codec)
+  if(TARGET gestalt::codec)
+    return()
+  endif()
+  if(NOT GESTALT_STB_INCLUDE_DIR OR NOT GESTALT_EXIF_INCLUDE_DIR OR NOT GESTALT_EXIF_LIBRARY)
+    message(FATAL_ERROR "gestalt::io needs stb and libexif: install libstb-dev and libexif-dev, or their equivalents")
+  endif()
+  if(NOT GESTALT_STB_LIBRARY)  # Debian compiles stb; most others ship its headers alone
+    set(source ${CMAKE_CURRENT_BINARY_DIR}/gestalt_stb.cpp)
+    file(CONFIGURE OUTPUT ${source} CONTENT "#include <stb_image.h>\n#include <stb_image_write.h>\n")
+    add_library(gestalt_stb STATIC EXCLUDE_FROM_ALL ${source})
+    target_compile_definitions(gestalt_stb PRIVATE STB_IMAGE_IMPLEMENTATION STB_IMAGE_WRITE_IMPLEMENTATION)
+    target_include_directories(gestalt_stb SYSTEM PRIVATE ${GESTALT_STB_INCLUDE_DIR})
+    set_target_properties(gestalt_stb PROPERTIES POSITION_INDEPENDENT_CODE ON)
+    set(GESTALT_STB_LIBRARY gestalt_stb)
+  endif()
+  add_library(gestalt::codec INTERFACE IMPORTED)
+  target_include_directories(gestalt::codec INTERFACE ${GESTALT_STB_INCLUDE_DIR} ${GESTALT_EXIF_INCLUDE_DIR})
+  target_link_libraries(gestalt::codec INTERFACE ${GESTALT_STB_LIBRARY} ${GESTALT_EXIF_LIBRARY})
+endfunction()

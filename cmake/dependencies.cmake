@@ -1,0 +1,54 @@
+# Each library is taken from the system if it is installed, and otherwise fetched at a pinned release.
+
+# Fetches the sources without running their own CMake files, and sets <name>_SOURCE_DIR.
+macro(gestalt_fetch_sources name repository tag)
+  include(FetchContent)
+  FetchContent_Declare(${name} GIT_REPOSITORY ${repository} GIT_TAG ${tag} SOURCE_SUBDIR no-cmake)
+  FetchContent_MakeAvailable(${name})
+endmacro()
+
+function(gestalt_fetch_headers target name repository tag folder)
+  gestalt_fetch_sources(${name} ${repository} ${tag})
+  add_library(${target} INTERFACE IMPORTED)
+  target_include_directories(${target} INTERFACE ${${name}_SOURCE_DIR}/${folder})
+endfunction()
+
+# Finds a package of header files, unless a parent project already has its target.
+function(gestalt_need_headers package target repository tag folder)
+  if(NOT TARGET ${target})
+    find_package(${package} CONFIG QUIET)
+  endif()
+  if(NOT TARGET ${target})
+    string(TOLOWER ${package} name)
+    gestalt_fetch_headers(${target} ${name} ${repository} ${tag} ${folder})
+  endif()
+endfunction()
+
+function(gestalt_need_eigen)
+  # No version is asked for, because Eigen 5 turns down a request for 3.4.
+  gestalt_need_headers(Eigen3 Eigen3::Eigen https://gitlab.com/libeigen/eigen.git 3.4.0 .)
+endfunction()
+
+function(gestalt_need_io_libraries)
+  gestalt_need_headers(nlohmann_json nlohmann_json::nlohmann_json https://github.com/nlohmann/json.git v3.11.2 include)
+  find_package(ZLIB REQUIRED)
+  include(${CMAKE_CURRENT_FUNCTION_LIST_DIR}/codec.cmake)
+  if(NOT GESTALT_STB_INCLUDE_DIR)
+    gestalt_fetch_sources(stb https://github.com/nothings/stb.git 8b5f1f37b5b75829fc72d38e7b5d4bcbf8a26d55)
+    set(GESTALT_STB_INCLUDE_DIR ${stb_SOURCE_DIR})
+  endif()
+  gestalt_add_codec()
+endfunction()
+
+function(gestalt_need_command_libraries)
+  gestalt_need_headers(CLI11 CLI11::CLI11 https://github.com/CLIUtils/CLI11.git v2.1.2 include)
+  find_package(fmt CONFIG QUIET)
+  if(NOT TARGET fmt::fmt)
+    gestalt_fetch_headers(fmt::fmt fmt https://github.com/fmtlib/fmt.git 9.1.0 include)
+    target_compile_definitions(fmt::fmt INTERFACE FMT_HEADER_ONLY)
+  endif()
+endfunction()
+
+function(gestalt_need_catch)
+  gestalt_need_headers(Catch2 Catch2::Catch2 https://github.com/catchorg/Catch2.git v2.13.10 single_include)
+endfunction()

@@ -1,0 +1,15 @@
+# find_package(gestalt) gives gestalt::gestalt; find_package(gestalt COMPONENTS io) gives gestalt::io as well.
+
+include(CMakeFindDependencyMacro)
+find_dependency(Eigen3 CONFIG)
+find_dependency(OpenMP COMPONENTS CXX)
+include(${CMAKE_CURRENT_LIST_DIR}/gestalt-targets.cmake)
+
+if("io" IN_LIST gestalt_FIND_COMPONENTS AND NOT TARGET gestalt::io)
+  find_dependency(nlohmann_json CONFIG)
+  find_dependency(ZLIB)
+  include(${CMAKE_CURRENT_LIST_DIR}/codec.cmake)
+  gestalt_add_codec()
+  add_library(gestalt::io INTERFACE IMPORTED)
+  target_link_libraries(gestalt::io INTERFACE gestalt::gestalt nlohmann_json::nlohmann_json ZLIB::ZLIB gestalt::codec)
+endif()

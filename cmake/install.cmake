@@ -1,0 +1,11 @@
+include(CMakePackageConfigHelpers)
+
+set(package_folder ${CMAKE_INSTALL_DATADIR}/cmake/gestalt)
+write_basic_package_version_file(gestalt-config-version.cmake COMPATIBILITY SameMinorVersion ARCH_INDEPENDENT)
+
+install(DIRECTORY include/gestalt TYPE INCLUDE)
+install(TARGETS gestalt EXPORT gestalt-targets)
+install(EXPORT gestalt-targets NAMESPACE gestalt:: DESTINATION ${package_folder})
+install(FILES cmake/gestalt-config.cmake cmake/codec.cmake ${PROJECT_BINARY_DIR}/gestalt-config-version.cmake
+  DESTINATION ${package_folder})
+install(FILES LICENSE TYPE DOC)

@@ -1,0 +1,42 @@
+# The command, the examples and the tests. A project that includes Gestalt builds none of them.
+
+option(GESTALT_TESTS "Build the tests and the examples" ON)
+option(GESTALT_WERROR "Treat warnings as errors" OFF)
+
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+
+# Every source that uses the library compiles the kernels again, so a program's sources are compiled as one.
+function(gestalt_program target)
+  add_executable(${target} ${ARGN})
+  target_link_libraries(${target} PRIVATE gestalt::io)
+  target_compile_options(${target} PRIVATE -Wall -Wextra -Wpedantic -Wshadow $<$<BOOL:${GESTALT_WERROR}>:-Werror>)
+  if(NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CXX_FLAGS MATCHES "(^| )-O")
+    target_compile_options(${target} PRIVATE -O2)
+  endif()
+  set_target_properties(${target} PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
+endfunction()
+
+file(GLOB command_sources CONFIGURE_DEPENDS tools/gestalt/*.cpp)
+if(command_sources)
+  gestalt_need_command_libraries()
+  gestalt_program(gestalt_command ${command_sources})
+  set_target_properties(gestalt_command PROPERTIES OUTPUT_NAME gestalt)
+  target_link_libraries(gestalt_command PRIVATE CLI11::CLI11 fmt::fmt)
+  target_compile_definitions(gestalt_command PRIVATE
+    GESTALT_VERSION="${PROJECT_VERSION}" GESTALT_WEIGHTS_DIR="${PROJECT_SOURCE_DIR}/weights")
+endif()
+
+if(GESTALT_TESTS)
+  file(GLOB example_sources CONFIGURE_DEPENDS examples/*.cpp)
+  foreach(source IN LISTS example_sources)
+    cmake_path(GET source STEM name)
+    gestalt_program(example_${name} ${source})
+    set_target_properties(example_${name} PROPERTIES OUTPUT_NAME ${name} RUNTIME_OUTPUT_DIRECTORY examples)
+  endforeach()
+
+  enable_testing()
+  add_subdirectory(tests)
+endif()
