@@ -42,12 +42,6 @@ class GzipReader {
     return bytes;
   }
 
-  std::string read(Index count) {
-    std::string bytes = read_up_to(count);
-    require(std::ssize(bytes) == count, "is cut short: needs ", count, " more bytes, got ", bytes.size());
-    return bytes;
-  }
-
  private:
   std::unique_ptr<gzFile_s, int (*)(gzFile)> file_{nullptr, gzclose};
 };
@@ -79,12 +73,15 @@ inline IdxFile read_idx(const std::filesystem::path& path) {
     const std::string magic = reader.read_up_to(4);
     const NumberType type = idx_type(magic);
     Shape shape(read_number<std::uint8_t>(&magic[3]));
-    for (Index& size : shape) size = read_number<std::uint32_t>(reader.read(4).data(), std::endian::big);
+    for (Index& size : shape) {
+      const std::string bytes = reader.read_up_to(4);
+      require(bytes.size() == 4, "is cut short inside its header");
+      size = read_number<std::uint32_t>(bytes.data(), std::endian::big);
+    }
     const Index needed = stored_bytes(type, shape);
     require(needed <= max_idx_bytes, "shape ", shape, " needs ", needed, " bytes, past the limit of ", max_idx_bytes);
-    IdxFile file{type, shape, reader.read(needed)};
-    // Reading on to the end also makes zlib compare the checksum.
-    require(reader.read_up_to(1).empty(), "is too long: it holds more than shape ", shape);
+    IdxFile file{type, shape, reader.read_up_to(needed + 1)};  // one more, so that zlib goes on to the checksum
+    require_data_length(file.big_endian_data, type, shape);
     return file;
   });
 }

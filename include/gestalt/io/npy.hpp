@@ -105,7 +105,8 @@ inline NpyFile decode_npy(std::string_view bytes) {
 
 inline std::string encode_npy(const Tensor& x) {
   std::string sizes;
-  for (const Index size : x.shape()) sizes += std::to_string(size) + ", ";
+  for (const Index size : x.shape()) sizes += (sizes.empty() ? "" : ", ") + std::to_string(size);
+  if (x.rank() == 1) sizes += ',';
   std::string header = text("{'descr': '<", x.dtype() == int64 ? 'i' : 'f', bytes_of(x.dtype()),
                             "', 'fortran_order': False, 'shape': (", sizes, "), }");
   constexpr Index before_header = 10, alignment = 64;

@@ -77,12 +77,15 @@ void append_number(std::string& bytes, Stored number) {
   bytes.append(reinterpret_cast<const char*>(&number), sizeof number);
 }
 
-/// Checks that `bytes` are exactly the numbers of `shape` before it allocates.
+inline void require_data_length(std::string_view bytes, NumberType type, const Shape& shape) {
+  const Index needed = stored_bytes(type, shape), got = std::ssize(bytes);
+  require(got >= needed, "is cut short: shape ", shape, " needs ", needed, " bytes of data, got ", got);
+  require(got == needed, "is too long: it holds more than the ", needed, " bytes of data that shape ", shape, " needs");
+}
+
 inline Tensor decode_numbers(std::string_view bytes, NumberType type, const Shape& shape,
                              std::endian order = std::endian::little) {
-  const Index needed = stored_bytes(type, shape);
-  require(std::ssize(bytes) == needed, std::ssize(bytes) < needed ? "is cut short" : "is too long", ": shape ", shape,
-          " needs ", needed, " bytes of data, got ", bytes.size());
+  require_data_length(bytes, type, shape);
   Tensor result(shape, dtype_for(type));
   with_number_type(type, [&]<class Stored>() {
     using Float = std::conditional_t<std::is_same_v<Stored, double>, double, float>;
