@@ -28,3 +28,23 @@ foreach(source IN LISTS test_sources)
   add_test(NAME ${name} COMMAND gestalt_tests "-#" "[#${stem}]")
   set_tests_properties(${name} PROPERTIES FAIL_REGULAR_EXPRESSION "No tests ran")
 endforeach()
+
+if(GESTALT_INSTALL)
+  add_test(NAME consumer COMMAND ${CMAKE_COMMAND} -DCHECKOUT=${PROJECT_SOURCE_DIR} -DBUILD=${PROJECT_BINARY_DIR}
+    -DGENERATOR=${CMAKE_GENERATOR} -DCOMPILER=${CMAKE_CXX_COMPILER} -P ${CMAKE_CURRENT_SOURCE_DIR}/consumer/check.cmake)
+endif()
+
+# Never built: it puts the consumer's sources into compile_commands.json, where clang-tidy looks.
+file(GLOB consumer_sources CONFIGURE_DEPENDS consumer/*.cpp)
+add_library(gestalt_consumer_sources OBJECT EXCLUDE_FROM_ALL ${consumer_sources})
+target_link_libraries(gestalt_consumer_sources PRIVATE gestalt::io)
+
+# Built on request: each header compiles alone.
+file(GLOB_RECURSE headers CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR}/include ${PROJECT_SOURCE_DIR}/include/*.hpp)
+foreach(header IN LISTS headers)
+  file(CONFIGURE OUTPUT alone/${header}.cpp CONTENT "#include <${header}>\n")
+  list(APPEND header_sources ${CMAKE_CURRENT_BINARY_DIR}/alone/${header}.cpp)
+endforeach()
+add_library(gestalt_headers OBJECT EXCLUDE_FROM_ALL ${header_sources})
+target_link_libraries(gestalt_headers PRIVATE gestalt::io)
+set_target_properties(gestalt_headers PROPERTIES EXPORT_COMPILE_COMMANDS OFF)

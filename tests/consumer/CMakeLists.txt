@@ -1,0 +1,18 @@
+# A project of someone else's that uses Gestalt. check.cmake builds it.
+cmake_minimum_required(VERSION 3.22)
+project(consumer LANGUAGES CXX)
+
+if(GESTALT_CHECKOUT)
+  add_subdirectory(${GESTALT_CHECKOUT} gestalt)
+  if(TARGET gestalt::io OR TARGET gestalt_command OR TARGET gestalt_tests)
+    message(FATAL_ERROR "As a subproject, Gestalt should define gestalt::gestalt alone")
+  endif()
+  add_executable(write_input write_input.cpp)
+  target_link_libraries(write_input PRIVATE gestalt::gestalt)
+else()
+  find_package(gestalt 0.1 REQUIRED COMPONENTS io)
+  add_executable(pictures pictures.cpp)
+  target_link_libraries(pictures PRIVATE gestalt::io)
+  add_executable(gradients gradients.cpp second_source.cpp)
+  target_link_libraries(gradients PRIVATE gestalt::gestalt)
+endif()
