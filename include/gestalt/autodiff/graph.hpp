@@ -4,6 +4,8 @@
 
 #include <gestalt/core/tensor.hpp>
 
+#include <algorithm>
+#include <atomic>
 #include <functional>
 #include <memory>
 #include <string>
@@ -18,8 +20,8 @@ using Errors = std::vector<Tensor>;
 /// An op's backward rule: from the error at its output to the errors at the inputs marked in `wanted`.
 using Backward = std::function<Errors(const Tensor& error, const std::vector<bool>& wanted)>;
 
-/// Sees the error on its way back, and returns the error to pass on.
-using ErrorHook = std::function<Tensor(const Tensor& error)>;
+/// Takes the error on its way back, and returns the error to pass on.
+using ErrorRule = std::function<Tensor(const Tensor& error)>;
 
 /// One op of the forward pass, and so one unit of the feedback pathway. A leaf, such as a weight, has no inputs.
 struct Node {
@@ -28,8 +30,8 @@ struct Node {
   DType dtype;
   std::vector<std::shared_ptr<Node>> inputs{};  // null where an input needs no gradient
   Backward backward{};
-  std::vector<ErrorHook> hooks{};
-  Tensor grad{};  // of a leaf
+  Tensor grad{};                         // of a leaf
+  std::uint64_t serial = next_serial();  // above that of every input
 
   Node(std::string name, const Tensor& output) : op(std::move(name)), shape(output.shape()), dtype(output.dtype()) {}
   Node(const Node&) = delete;
@@ -47,6 +49,11 @@ struct Node {
   }
 
   bool is_leaf() const { return inputs.empty(); }
+
+  static std::uint64_t next_serial() {
+    static std::atomic<std::uint64_t> last = 0;
+    return ++last;
+  }
 };
 
 /// While one of these lives, ops on this thread record nothing.
@@ -106,13 +113,13 @@ inline Tensor record(std::string_view op, const Tensor& value, const std::vector
 /// One input of an op, and the rule that turns the output's error into that input's.
 struct Input {
   Tensor tensor;
-  std::function<Tensor(const Tensor& error)> backward;
+  ErrorRule backward;
 };
 
 /// The same, with a rule for each input. Rules that cannot be needed are dropped, and with them what they saved.
 inline Tensor record(std::string_view op, const Tensor& value, std::initializer_list<Input> inputs) {
   std::vector<Tensor> tensors;
-  std::vector<decltype(Input::backward)> rules;
+  std::vector<ErrorRule> rules;
   for (const Input& input : inputs) {
     tensors.push_back(input.tensor);
     rules.push_back(needs_grad(input.tensor) ? input.backward : nullptr);
@@ -127,7 +134,9 @@ inline Tensor record(std::string_view op, const Tensor& value, std::initializer_
 }
 
 /// Returns x with a hook on its way back. The hook sees the error from every use of the returned tensor.
-inline Tensor on_error(const Tensor& x, ErrorHook hook) { return record("on_error", x, {{x, std::move(hook)}}); }
+[[nodiscard]] inline Tensor on_error(const Tensor& x, ErrorRule hook) {
+  return record("on_error", x, {{x, std::move(hook)}});
+}
 
 inline Tensor Tensor::requires_grad(bool wanted) const {
   if (wanted) require_floats("requires_grad", *this);

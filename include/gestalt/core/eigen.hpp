@@ -11,6 +11,12 @@ namespace gestalt {
 template <class T>
 using RowMajorMatrix = Eigen::Matrix<T, Eigen::Dynamic, Eigen::Dynamic, Eigen::RowMajor>;
 
+/// Values that lie next to each other in memory, for Eigen's array maths.
+template <class T>
+Eigen::Map<Eigen::Array<T, Eigen::Dynamic, 1>> array_at(T* values, Index count) {
+  return {values, count};
+}
+
 namespace detail {
 
 /// One row for each entry of the first axis.

@@ -155,6 +155,9 @@ class Tensor {
     state().tracks_grad = true;
   }
 
+  /// Whether nothing else can see these values, so that they may be overwritten.
+  bool unshared() const { return state_.use_count() == 1 && state().storage.use_count() == 1; }
+
   /// Whether both are handles of one tensor.
   bool is(const Tensor& other) const { return state_ == other.state_; }
 

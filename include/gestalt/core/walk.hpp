@@ -47,6 +47,11 @@ class Walk {
     if (axes_.empty()) axes_.push_back({1, {}});
   }
 
+  /// Lines of two or three values are all overhead. This makes them run along the next axis instead.
+  void avoid_short_lines() {
+    if (axes_.size() > 1 && axes_[0].size < 8 && axes_[1].size > axes_[0].size) std::swap(axes_[0], axes_[1]);
+  }
+
   /// How far each array moves between the values of a line.
   const Offsets& steps() const { return axes_[0].step; }
 
@@ -98,7 +103,8 @@ class Walk {
 template <class To, class From>
 void copy_strided(const Shape& shape, To* to, const Strides& to_strides, const From* from,
                   const Strides& from_strides) {
-  const Walk<2> walk(shape, {to_strides, from_strides});
+  Walk<2> walk(shape, {to_strides, from_strides});
+  walk.avoid_short_lines();
   const Index to_step = walk.steps()[0], from_step = walk.steps()[1];
   walk.lines_in_parallel([&](const Walk<2>::Offsets& start, Index length) {
     To* const target = to + start[0];

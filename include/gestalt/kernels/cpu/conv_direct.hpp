@@ -1,0 +1,136 @@
+#pragma once
+
+// Direct convolution, forward or to the input: each target pixel is a row of the micro-kernel's product.
+
+#include <gestalt/core/threads.hpp>
+#include <gestalt/kernels/cpu/blocks.hpp>
+#include <gestalt/kernels/cpu/pack.hpp>
+#include <gestalt/kernels/cpu/product.hpp>
+#include <gestalt/kernels/cpu/stencil.hpp>
+
+#include <algorithm>
+#include <vector>
+
+namespace gestalt::kernels::cpu {
+
+/// The pixels of a block that the same taps reach.
+struct Region {
+  const Stretch* y;
+  const Stretch* x;
+  Range rows;
+};
+
+/// A block's pixels as offsets into the source and the target, sorted into regions.
+struct BlockRows {
+  std::vector<Row> rows;
+  std::vector<Region> regions;
+
+  BlockRows(const Stencil& stencil, const Block& block, Index source_channels, Index target_channels)
+      : rows(block.pixels()) {
+    const StencilAxis &y = stencil.y, &x = stencil.x;
+    const Row step{x.source_step * source_channels, x.target_step * target_channels};
+    Index next = 0;
+    for (const Stretch& down : y.stretches) {
+      for (const Stretch& across : x.stretches) {
+        const Range is = y.part_of(down, block.rows), js = x.part_of(across, block.columns);
+        if (is.size() * js.size() == 0) continue;
+        regions.push_back({&down, &across, {next, next + block.images.size() * is.size() * js.size()}});
+        for (Index image = block.images.first; image < block.images.end; ++image) {
+          for (Index i = is.first; i < is.end; ++i) {
+            const Index a = (image * y.sources + i * y.source_step) * x.sources * source_channels;
+            const Index c =
+                ((image * y.targets + down.first + i * y.target_step) * x.targets + across.first) * target_channels;
+            for (Index j = js.first; j < js.end; ++j) rows[next++] = {a + j * step.a, c + j * step.c};
+          }
+        }
+      }
+    }
+  }
+
+  std::span<const Row> of(const Region& region) const {
+    return std::span(rows).subspan(region.rows.first, region.rows.size());
+  }
+};
+
+class DirectConv {
+ public:
+  DirectConv(Stencil stencil, const PackedWeights& weights) : stencil_(std::move(stencil)), weights_(weights) {}
+
+  void run(const float* source, float* target, const Finish<float>& finish) const {
+    const Index pixels = stencil_.batch * stencil_.y.targets * stencil_.x.targets;
+    const Index panels = weights_.groups * weights_.panels.count();
+    const Index tasks = tasks_wanted(pixels);
+    // Whichever of weights and pixels is larger is the one to share out, so that each thread reads only its part.
+    const bool many_weights = weights_.taps * weights_.targets > pixels;
+    const Index pixel_tasks = many_weights ? ceil_div(tasks, panels) : tasks;
+    const Blocks blocks(stencil_.batch, stencil_.y.targets, stencil_.x.targets,
+                        std::clamp(ceil_div(pixels, pixel_tasks), fewest_pixels, most_pixels()));
+    const Index shares = std::min(panels, ceil_div(tasks, blocks.count()));
+    parallel_for(shares * blocks.count(), [&](Index task) {
+      const BlockRows block(stencil_, blocks[task % blocks.count()], source_channels(), target_channels());
+      const Range share = piece_of(panels, shares, task / blocks.count());
+      for (Index panel = share.first; panel < share.end; ++panel) run_panel(block, panel, source, target, finish);
+    });
+  }
+
+ private:
+  static constexpr Index fewest_pixels = 48;
+  // In floats. A block's sources and one slice of a panel share the second-level cache.
+  static constexpr Index block_budget = 80 * 1024, slice_budget = 40 * 1024;
+
+  Index source_channels() const { return weights_.groups * weights_.sources; }
+  Index target_channels() const { return weights_.groups * weights_.targets; }
+
+  Index tasks_wanted(Index pixels) const {
+    constexpr Index products_per_task = 1 << 18;
+    const Index products = pixels * weights_.taps * source_channels() * weights_.panels.padded_columns();
+    return free_threads() == 1 ? 1 : std::clamp<Index>(products / products_per_task, 1, Index{8} * free_threads());
+  }
+
+  Index most_pixels() const {
+    const Index sources_per_pixel = ceil_div(source_channels() * stencil_.y.source_step * stencil_.x.source_step,
+                                             stencil_.y.target_step * stencil_.x.target_step);
+    return std::clamp<Index>(block_budget / sources_per_pixel, 200, 2048);
+  }
+
+  /// A deep panel goes in slices of source channels, each adding to the one before.
+  void run_panel(const BlockRows& block, Index panel_of_all, const float* source, float* target,
+                 const Finish<float>& finish) const {
+    const Panels& panels = weights_.panels;
+    const Index group = panel_of_all / panels.count(), panel = panel_of_all % panels.count();
+    const Index channel = group * weights_.targets + panels.first(panel);
+    const Index slices =
+        std::min(weights_.sources, ceil_div(weights_.taps * weights_.sources * panels.pitch(0), slice_budget));
+    std::vector<Run> runs;
+    for (Index slice = 0; slice < slices; ++slice) {
+      Finish<float> step = slice == 0 ? finish.from(channel, channel) : Finish<float>{.residual = target + channel};
+      step.relu = finish.relu && slice == slices - 1;
+      for (const Region& region : block.regions) {
+        list_runs(region, piece_of(weights_.sources, slices, slice), runs);
+        multiply({.a = source + group * weights_.sources,
+                  .b = weights_.panel(group, panel),
+                  .c = target + channel,
+                  .rows = block.of(region),
+                  .runs = runs,
+                  .columns = panels.columns(panel),
+                  .finish = step});
+      }
+    }
+  }
+
+  void list_runs(const Region& region, const Range& channels, std::vector<Run>& runs) const {
+    runs.clear();
+    for (const Tap& y : region.y->taps) {
+      for (const Tap& x : region.x->taps) {
+        append_run(runs,
+                   {(y.source * stencil_.x.sources + x.source) * source_channels() + channels.first,
+                    (y.index * stencil_.kernel_width + x.index) * weights_.sources + channels.first, channels.size()});
+      }
+    }
+  }
+
+  Stencil stencil_;
+  const PackedWeights& weights_;
+};
+
+}  // namespace gestalt::kernels::cpu

@@ -1,0 +1,86 @@
+#pragma once
+
+// Rearranges weights so that the micro-kernel reads them in a straight line.
+
+#include <gestalt/core/memory.hpp>
+#include <gestalt/core/threads.hpp>
+#include <gestalt/kernels/cpu/product.hpp>
+#include <gestalt/kernels/cpu/transpose.hpp>
+
+#include <vector>
+
+namespace gestalt::kernels::cpu {
+
+/// For each group and panel of target channels, a matrix with one row for each tap and source channel.
+/// Forward, the sources are the input channels; backward, they are the output channels.
+class PackedWeights {
+ public:
+  PackedWeights(Index group_count, Index tap_count, Index source_channels, Index target_channels)
+      : groups(group_count),
+        taps(tap_count),
+        sources(source_channels),
+        targets(target_channels),
+        panels(targets),
+        values_(groups * taps * sources * panels.padded_columns()) {}
+
+  float* panel(Index group, Index index) const {
+    return values_.data() + (group * panels.padded_columns() + panels.first(index)) * taps * sources;
+  }
+
+  Index groups, taps, sources, targets;
+  Panels panels;
+
+ private:
+  Buffer<float> values_;
+};
+
+/// Calls fill(group, panel, sources) for pieces that together cover the packed weights.
+template <class Fill>
+void fill_panels(const PackedWeights& packed, const Fill& fill) {
+  const Index piece = round_up(ceil_div(values_per_task, packed.taps * packed.panels.pitch(0)), 16);
+  const Index pieces = ceil_div(packed.sources, piece), panels = packed.panels.count();
+  parallel_for(packed.groups * panels * pieces, [&](Index task) {
+    const Index first = task % pieces * piece;
+    fill(task / pieces / panels, task / pieces % panels, Range{first, std::min(first + piece, packed.sources)});
+  });
+}
+
+/// Where the rows for these sources lie in a panel, in the order that unpacked weights have them.
+inline std::vector<Index> packed_rows(const PackedWeights& packed, Index panel, const Range& sources) {
+  std::vector<Index> rows;
+  rows.reserve(sources.size() * packed.taps);
+  const Index pitch = packed.panels.pitch(panel);
+  for (Index source = sources.first; source < sources.end; ++source) {
+    for (Index tap = 0; tap < packed.taps; ++tap) rows.push_back((tap * packed.sources + source) * pitch);
+  }
+  return rows;
+}
+
+inline PackedWeights pack_forward(const Conv& conv, const float* w) {
+  PackedWeights packed(conv.groups, conv.taps(), conv.group_in(), conv.group_out());
+  const Index filter = conv.group_in() * conv.taps();
+  fill_panels(packed, [&](Index group, Index panel, const Range& ins) {
+    const float* const from = w + (group * conv.group_out() + packed.panels.first(panel)) * filter;
+    transpose(from + ins.first * conv.taps(), filter, packed.panels.columns(panel), packed.panels.pitch(panel),
+              packed.panel(group, panel), packed_rows(packed, panel, ins));
+  });
+  return packed;
+}
+
+inline PackedWeights pack_backward(const Conv& conv, const float* w) {
+  PackedWeights packed(conv.groups, conv.taps(), conv.group_out(), conv.group_in());
+  const Index taps = conv.taps(), filter = conv.group_in() * taps;
+  fill_panels(packed, [&](Index group, Index panel, const Range& outs) {
+    const Index columns = packed.panels.columns(panel), pitch = packed.panels.pitch(panel);
+    const float* const from = w + (group * conv.group_out() + outs.first) * filter + packed.panels.first(panel) * taps;
+    float* const to = packed.panel(group, panel) + outs.first * pitch;
+    if (taps == 1) return copy_padded(from, filter, outs.size(), columns, to, pitch);
+    const std::vector<Index> tap_rows = packed_rows(packed, panel, {0, 1});
+    for (Index out = 0; out < outs.size(); ++out) {
+      transpose(from + out * filter, taps, columns, pitch, to + out * pitch, tap_rows);
+    }
+  });
+  return packed;
+}
+
+}  // namespace gestalt::kernels::cpu

@@ -1,0 +1,98 @@
+#pragma once
+
+// Adversarial training: every batch is attacked before the network learns from it.
+
+#include <gestalt/data/augment.hpp>
+#include <gestalt/data/image_folder.hpp>
+#include <gestalt/models/resnet/attack.hpp>
+#include <gestalt/models/resnet/classifier.hpp>
+#include <gestalt/train/train.hpp>
+
+#include <algorithm>
+#include <filesystem>
+#include <functional>
+#include <optional>
+
+namespace gestalt::resnet {
+
+/// The defaults are the recipe of the shipped `objects` network.
+struct Recipe {
+  double radius = 1.5;  // 0 trains normally
+  Index attack_steps = 1;
+  Index epochs = 24;
+  Index batch_size = 128;
+  double learning_rate = 0.004;
+  double weight_decay = 0.1;
+  double label_smoothing = 0.1;
+  /// The share of training over which the learning rate and the radius rise.
+  double warm_up = 0.2;
+  /// Pictures are mirrored at random, and moved by up to this many pixels.
+  Index shift = 2;
+  std::uint64_t seed = 0;
+};
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Recipe, radius, attack_steps, epochs, batch_size, learning_rate, weight_decay,
+                                   label_smoothing, warm_up, shift, seed)
+
+/// The attack that accuracy is reported under.
+inline constexpr Attack test_attack{.radius = 1, .steps = 10};
+
+inline double accuracy_under(const Attack& settings, const Classifier& classifier, const Dataset& data) {
+  const nn::Frozen frozen(classifier.network);
+  return accuracy(data, [&](const Batch& batch) {
+    return classifier(attack(std::cref(classifier), batch.inputs, batch.targets, settings));
+  });
+}
+
+/// Clean and attacked accuracy; null if there are no such pictures.
+inline Json evaluate(const Classifier& classifier, const Dataset& data) {
+  if (data.size == 0) return nullptr;
+  return {{"pictures", data.size},
+          {"clean", accuracy_under({.radius = 0}, classifier, data)},
+          {"attacked", accuracy_under(test_attack, classifier, data)},
+          {"attack", {{"radius", test_attack.radius}, {"steps", test_attack.steps}}}};
+}
+
+/// Keeps the epoch that does best on the validation pictures under the training attack, and only then looks at the
+/// test pictures. Returns nothing if `on_progress` stops the run; calling again goes on from the checkpoint.
+inline std::optional<Classifier> train_robust(const ImageFolder& folder, const Recipe& recipe,
+                                              const std::filesystem::path& checkpoint = {},
+                                              const std::function<bool(const Progress&)>& on_progress = {}) {
+  require(folder.train.size > 0, "train_robust: needs training pictures");
+  const Index first = 0, picture_size = folder.train.fetch({&first, 1}).inputs.size(2);
+  const Random callers_random = std::exchange(default_random(), {recipe.seed});
+  Classifier classifier{small(std::ssize(folder.classes)), folder.classes, picture_size};
+  default_random() = callers_random;
+  optim::AdamW optimizer(
+      classifier.network.parameters(),
+      {.learning_rate = recipe.learning_rate, .weight_decay = recipe.weight_decay, .decay_vectors = false});
+
+  const auto loss = [&](const Batch& batch, double done) {
+    const double ramp = done < recipe.warm_up ? done / recipe.warm_up : 1;
+    const Tensor pictures = attack(std::cref(classifier), flip_and_shift(batch.inputs, recipe.shift), batch.targets,
+                                   {recipe.radius * ramp, recipe.attack_steps});
+    return cross_entropy(classifier(pictures), batch.targets, {.label_smoothing = recipe.label_smoothing});
+  };
+  Task task{folder.train, loss};
+  if (folder.validation.size > 0) {
+    task.validate = [&] { return accuracy_under({recipe.radius, recipe.attack_steps}, classifier, folder.validation); };
+  }
+  const History history = train(classifier.network, optimizer, task,
+                                {.epochs = recipe.epochs,
+                                 .batch_size = recipe.batch_size,
+                                 .seed = recipe.seed,
+                                 .schedule = optim::warm_up(recipe.warm_up, optim::linear_decay()),
+                                 .checkpoint = checkpoint,
+                                 .settings = {{"recipe", recipe}, {"size", picture_size}, {"classes", folder.classes}},
+                                 .on_progress = on_progress});
+  if (!history.finished) return std::nullopt;
+
+  classifier.training = {{"recipe", recipe},
+                         {"pictures", folder.train.size},
+                         {"epochs", history.epochs},
+                         {"best_epoch", history.best_epoch + 1},
+                         {"validation", evaluate(classifier, folder.validation)},
+                         {"test", evaluate(classifier, folder.test)}};
+  return classifier;
+}
+
+}  // namespace gestalt::resnet

@@ -1,0 +1,125 @@
+#pragma once
+
+// Layers with a weight that activity goes up through, and a feedback weight that error comes down through.
+
+#include <gestalt/core/random.hpp>
+#include <gestalt/nn/module.hpp>
+#include <gestalt/ops/conv.hpp>
+#include <gestalt/ops/linear.hpp>
+
+#include <cmath>
+
+namespace gestalt::nn {
+
+class Weighted : public Module {
+ public:
+  Tensor weight() const { return own("weight"); }
+  /// Undefined if the layer has none.
+  Tensor bias() const { return own("bias"); }
+  /// Undefined while error goes back through the forward weight, as in backprop.
+  Tensor feedback() const { return own("feedback"); }
+
+  /// Sends error back through this tensor from now on; `{}` restores backprop. It is saved with the state dict.
+  void set_feedback(const Tensor& feedback) const {
+    if (feedback.defined()) {
+      require_floats("set_feedback", weight(), feedback);
+      require(feedback.shape() == weight().shape(), "set_feedback: needs shape ", weight().shape(), ", got ",
+              feedback.shape());
+    }
+    set_buffer("feedback", feedback);
+  }
+
+ protected:
+  /// Starts as PyTorch does: uniform within 1 / sqrt(fan in).
+  Weighted(const Shape& shape, Index outputs, bool has_bias) {
+    const Index fan_in = shape.elements() / shape[0];
+    const double bound = 1 / std::sqrt(static_cast<double>(fan_in));
+    add_parameter("weight", (2 * rand(shape) - 1) * bound);
+    if (has_bias) add_parameter("bias", (2 * rand({outputs}) - 1) * bound);
+  }
+
+  /// [whole, split / groups, kernel...], checked.
+  static Shape weight_shape(std::string_view layer, Index whole, Index split, Index groups, const Shape& kernel = {}) {
+    require(whole > 0 && split > 0, layer, ": needs at least one input and one output, got ", whole, " and ", split);
+    require(groups > 0 && whole % groups == 0 && split % groups == 0, layer, ": cannot split ", whole, " and ", split,
+            " channels into ", groups, " groups");
+    Shape shape{whole, split / groups};
+    for (const Index size : kernel) {
+      require(size > 0, layer, ": needs a kernel of 1 or more, got ", kernel);
+      shape.push_back(size);
+    }
+    return shape;
+  }
+};
+
+struct LinearSettings {
+  bool bias = true;
+};
+
+class Linear : public Weighted {
+ public:
+  Linear(Index inputs, Index outputs, const LinearSettings& settings = {})
+      : Weighted(weight_shape("Linear", outputs, inputs, 1), outputs, settings.bias) {}
+
+  Tensor forward_fused(const Tensor& x, const detail::Fused& fused) const {
+    return detail::dense("linear", detail::Direction::Up, x, weight(), bias(), feedback(), fused);
+  }
+
+ protected:
+  Tensor forward(const Tensor& x) const override { return forward_fused(x, {}); }
+};
+
+struct ConvSettings {
+  Size2 stride = 1;
+  Size2 padding = 0;
+  Size2 dilation = 1;
+  Index groups = 1;
+  bool bias = true;
+};
+
+class Conv2d : public Weighted {
+ public:
+  Conv2d(Index inputs, Index outputs, Size2 kernel, const ConvSettings& settings = {})
+      : Weighted(weight_shape("Conv2d", outputs, inputs, settings.groups, {kernel.h, kernel.w}), outputs,
+                 settings.bias),
+        settings_(settings) {}
+
+  ConvOptions options() const {
+    return {settings_.stride, settings_.padding, settings_.dilation, settings_.groups, feedback()};
+  }
+
+ protected:
+  Tensor forward(const Tensor& x) const override { return conv2d(x, weight(), bias(), options()); }
+
+ private:
+  ConvSettings settings_;
+};
+
+struct ConvTransposeSettings {
+  Size2 stride = 1;
+  Size2 padding = 0;
+  Size2 output_padding = 0;
+  Size2 dilation = 1;
+  Index groups = 1;
+  bool bias = true;
+};
+
+class ConvTranspose2d : public Weighted {
+ public:
+  ConvTranspose2d(Index inputs, Index outputs, Size2 kernel, const ConvTransposeSettings& settings = {})
+      : Weighted(weight_shape("ConvTranspose2d", inputs, outputs, settings.groups, {kernel.h, kernel.w}), outputs,
+                 settings.bias),
+        options_{settings.stride, settings.padding, settings.output_padding, settings.dilation, settings.groups} {}
+
+  Tensor forward_fused(const Tensor& x, const detail::Fused& fused) const {
+    return detail::plan_conv_transpose(x, weight(), options_).apply(x, {weight()}, bias(), feedback(), fused);
+  }
+
+ protected:
+  Tensor forward(const Tensor& x) const override { return forward_fused(x, {}); }
+
+ private:
+  ConvTransposeOptions options_;
+};
+
+}  // namespace gestalt::nn

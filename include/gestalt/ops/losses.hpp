@@ -1,0 +1,117 @@
+#pragma once
+
+#include <gestalt/ops/activations.hpp>
+
+#include <utility>
+
+namespace gestalt {
+
+/// What becomes of the losses of single examples (cross-entropy) or values (the others).
+enum class Reduction { Mean, Sum, None };
+
+namespace detail {
+
+inline Tensor reduce_losses(const Tensor& losses, Reduction reduction) {
+  if (reduction == Reduction::None) return losses;
+  return reduction == Reduction::Mean ? mean(losses) : sum(losses);
+}
+
+/// Broadcasting a target of shape [N] against outputs of shape [N, 1] would give a wrong loss in silence.
+inline void require_target(std::string_view op, const Tensor& output, const Tensor& target) {
+  require_floats(op, output, target);
+  require(output.shape() == target.shape(), op, ": needs a target of shape ", output.shape(), ", got ", target.shape());
+}
+
+inline void require_labels(std::string_view op, const Tensor& logits, const Tensor& labels) {
+  require(logits.rank() == 2, op, ": needs logits of shape [examples, classes], got ", logits.shape());
+  require(labels.dtype() == int64 && labels.shape() == Shape{logits.size(0)}, op, ": needs int64 labels of shape [",
+          logits.size(0), "], got ", labels.dtype(), labels.shape());
+  for (const Index label : labels.values<std::int64_t>()) {
+    require(0 <= label && label < logits.size(1), op, ": label ", label, " is not one of ", logits.size(1), " classes");
+  }
+}
+
+}  // namespace detail
+
+inline Tensor l1_loss(const Tensor& output, const Tensor& target, Reduction reduction = Reduction::Mean) {
+  detail::require_target("l1_loss", output, target);
+  return detail::reduce_losses(abs(output - target), reduction);
+}
+
+inline Tensor mse_loss(const Tensor& output, const Tensor& target, Reduction reduction = Reduction::Mean) {
+  detail::require_target("mse_loss", output, target);
+  return detail::reduce_losses(square(output - target), reduction);
+}
+
+/// A row of zeros for each int64 label, with a one at the label.
+inline Tensor one_hot(const Tensor& labels, Index classes, DType dtype = float32) {
+  const Tensor rows = zeros({labels.elements(), classes}, dtype);
+  detail::require_labels("one_hot", rows, labels);
+  with_type(dtype, [&]<class T>() {
+    T* row = rows.raw<T>();
+    for (const Index label : labels.values<std::int64_t>()) std::exchange(row, row + classes)[label] = 1;
+  });
+  return rows;
+}
+
+struct CrossEntropyOptions {
+  double label_smoothing = 0;
+  Reduction reduction = Reduction::Mean;
+};
+
+/// From logits [examples, classes] to int64 labels [examples], or to probabilities shaped like the logits.
+inline Tensor cross_entropy(const Tensor& logits, const Tensor& target, const CrossEntropyOptions& options = {}) {
+  require_floats("cross_entropy", logits);
+  const double smoothing = options.label_smoothing;
+  require(0 <= smoothing && smoothing <= 1, "cross_entropy: needs label smoothing from 0 to 1, got ", smoothing);
+  const bool labelled = target.dtype() == int64 || target.rank() != 2;
+  if (labelled) {
+    detail::require_labels("cross_entropy", logits, target);
+  } else {
+    detail::require_target("cross_entropy", logits, target);
+  }
+  Tensor wanted = labelled ? one_hot(target, logits.size(1), logits.dtype()) : target;
+  if (smoothing > 0) wanted = wanted * (1 - smoothing) + smoothing / static_cast<double>(logits.size(1));
+  Tensor log_p = log_softmax(logits);
+  // A class ruled out by a logit of minus infinity must add 0, not 0 times infinity.
+  if (labelled) log_p = where(wanted, log_p, scalar_like(logits, 0));
+  return detail::reduce_losses(-sum(wanted * log_p, {1}), options.reduction);
+}
+
+/// From probabilities. As in PyTorch, logarithms stop at -100, so a sure wrong answer has a finite loss.
+inline Tensor binary_cross_entropy(const Tensor& output, const Tensor& target, Reduction reduction = Reduction::Mean) {
+  detail::require_target("binary_cross_entropy", output, target);
+  const Tensor p = output.detach(), t = target.detach();
+  require(sum(greater(p * (p - 1), scalar_like(p, 0))).item() == 0,
+          "binary_cross_entropy: needs outputs from 0 to 1; for logits, use binary_cross_entropy_with_logits");
+  const Tensor log_yes = clamp(log(p), -100, 0), log_no = clamp(log(1 - p), -100, 0);
+  const auto to_output = [p = Saved(p), t = Saved(t)](const Tensor& error) {
+    return error * (*p - *t) / clamp(*p * (1 - *p), 1e-12, 1);
+  };
+  const auto to_target = [log_yes, log_no](const Tensor& error) { return error * (log_no - log_yes); };
+  const Tensor losses = (t - 1) * log_no - t * log_yes;
+  return detail::reduce_losses(record("binary_cross_entropy", losses, {{output, to_output}, {target, to_target}}),
+                               reduction);
+}
+
+/// binary_cross_entropy(sigmoid(logits), target), but exact for large logits.
+inline Tensor binary_cross_entropy_with_logits(const Tensor& logits, const Tensor& target,
+                                               Reduction reduction = Reduction::Mean) {
+  constexpr std::string_view op = "binary_cross_entropy_with_logits";
+  detail::require_target(op, logits, target);
+  const Tensor z = logits.detach(), t = target.detach();
+  const Tensor losses = relu(z) - z * t +
+                        map_array(
+                            op, [](const auto& v) { return v.log1p(); }, exp(-abs(z)));
+  const auto to_logits = [z = Saved(z), t = Saved(t)](const Tensor& error) { return error * (sigmoid(*z) - *t); };
+  const auto to_target = [z = Saved(z)](const Tensor& error) { return -error * *z; };
+  return detail::reduce_losses(record(op, losses, {{logits, to_logits}, {target, to_target}}), reduction);
+}
+
+/// How many rows of logits are largest at their label.
+inline Index count_correct(const Tensor& logits, const Tensor& labels) {
+  detail::require_labels("count_correct", logits, labels);
+  return static_cast<Index>(sum(equal(argmax(logits).to(float64), labels.to(float64))).item());
+}
+
+}  // namespace gestalt

@@ -1,0 +1,137 @@
+#pragma once
+
+// The loops that elementwise ops and reductions share. Nothing here records a graph.
+
+#include <gestalt/core/create.hpp>
+#include <gestalt/core/eigen.hpp>
+#include <gestalt/kernels/cpu/map.hpp>
+
+#include <algorithm>
+#include <array>
+#include <functional>
+#include <utility>
+#include <vector>
+
+namespace gestalt {
+
+/// Strides that read x as if it had been stretched to `shape`.
+inline Strides broadcast_strides(const Tensor& x, const Shape& shape) {
+  const Strides own = x.strides();
+  Strides strides(shape.size(), 0);
+  for (Index i = 0; i < x.rank(); ++i) strides[shape.rank() - x.rank() + i] = x.shape()[i] == 1 ? 0 : own[i];
+  return strides;
+}
+
+namespace detail {
+
+/// The result of an elementwise op, and a walk over it and up to three inputs.
+struct Elementwise {
+  using Offsets = Walk<4>::Offsets;
+
+  std::vector<Tensor> inputs;
+  Tensor result;
+
+  Elementwise(std::string_view op, std::vector<Tensor> given) : inputs(std::move(given)) {
+    Shape shape;
+    for (const Tensor& input : inputs) {
+      require_floats(op, input);
+      require_floats(op, inputs[0], input);
+      shape = broadcast_shapes(op, shape, input.shape());
+    }
+    const auto channels_last = [&](const Tensor& x) {
+      return x.layout() == Layout::ChannelsLast && x.shape() == shape;
+    };
+    const bool keep = std::any_of(inputs.begin(), inputs.end(), channels_last);
+    result = Tensor(shape, inputs[0].dtype(), keep ? Layout::ChannelsLast : Layout::RowMajor);
+    for (Tensor& input : inputs) {
+      if (input.shape() == shape) input = input.in(result.layout());
+    }
+  }
+
+  void for_each_line(const std::function<void(const Offsets& start, const Offsets& step, Index length)>& line) const {
+    std::array<Strides, 4> strides;
+    strides.fill(result.strides());
+    for (std::size_t i = 0; i < inputs.size(); ++i) strides[i + 1] = broadcast_strides(inputs[i], result.shape());
+    const Walk<4> walk(result.shape(), strides);
+    walk.lines_in_parallel([&](const Offsets& start, Index length) { line(start, walk.steps(), length); });
+  }
+};
+
+}  // namespace detail
+
+/// Applies a rule over vectors, `[](const auto& a, const auto& b) GESTALT_INLINE { ... }`, with broadcasting.
+template <class Rule, class... Tensors>
+Tensor map(std::string_view op, const Rule& rule, const Tensors&... inputs) {
+  using Offsets = detail::Elementwise::Offsets;
+  const detail::Elementwise job(op, {inputs...});
+  job.for_each_line([&](const Offsets& start, const Offsets& step, Index length) {
+    with_float(job.result.dtype(), [&]<class T>() {
+      [&]<std::size_t... I>(std::index_sequence<I...>) {
+        kernels::cpu::map(length, job.result.raw<T>() + start[0], rule,
+                          kernels::cpu::Line<T>{job.inputs[I].template raw<T>() + start[I + 1], step[I + 1]}...);
+      }
+      (std::index_sequence_for<Tensors...>());
+    });
+  });
+  return job.result;
+}
+
+/// Applies one of Eigen's array functions, `[](const auto& values) { return values.exp(); }`.
+template <class Rule>
+Tensor map_array(std::string_view op, const Rule& rule, const Tensor& x) {
+  require_floats(op, x);
+  Tensor y(x.shape(), x.dtype(), x.layout());
+  with_float(x.dtype(), [&]<class T>() {
+    parallel_ranges(x.elements(), values_per_task / 2, [&](Index first, Index end) {
+      array_at(y.raw<T>() + first, end - first) = rule(array_at(x.raw<T>() + first, end - first));
+    });
+  });
+  return y;
+}
+
+/// A copy of x, repeated to fill `shape`.
+inline Tensor stretch(const Tensor& x, const Shape& shape, Layout layout = Layout::RowMajor) {
+  Tensor y(shape, x.dtype(), layout);
+  with_type(x.dtype(),
+            [&]<class T>() { copy_strided(shape, y.raw<T>(), y.strides(), x.raw<T>(), broadcast_strides(x, shape)); });
+  return y;
+}
+
+namespace detail {
+
+template <class T>
+void add_line(T* values, Index length, double* sums, Index sums_step) {
+  constexpr Index piece = 256;  // short enough to sum in T
+  if (sums_step == 0) {
+    for (Index i = 0; i < length; i += piece) *sums += array_at(values + i, std::min(piece, length - i)).sum();
+  } else {
+    for (Index i = 0; i < length; ++i) sums[i * sums_step] += values[i];
+  }
+}
+
+}  // namespace detail
+
+/// The opposite of `stretch`, and so its backward rule: sums x over the axes that `shape` lacks or has as 1.
+inline Tensor sum_to(const Tensor& x, const Shape& shape) {
+  if (x.shape() == shape) return x.detach();
+  Tensor y(shape, x.dtype());
+  const Index count = y.elements();
+  // Each part has its own sums. Their number depends on the shapes alone, so the order of additions is fixed.
+  const Index parts = std::clamp<Index>(x.elements() / std::max(16 * count, 4 * values_per_task), 1, 64);
+  const Index pitch = round_up(count, 8);
+  std::vector<double> sums(parts * pitch);
+  const Walk<2> walk(x.shape(), {x.strides(), broadcast_strides(y, x.shape())});
+  with_float(x.dtype(), [&]<class T>() {
+    T* const values = x.raw<T>();
+    parallel_for(parts, [&](Index part) {
+      walk.lines(x.elements() * part / parts, x.elements() * (part + 1) / parts, [&](const auto& start, Index length) {
+        detail::add_line(values + start[0], length, sums.data() + part * pitch + start[1], walk.steps()[1]);
+      });
+    });
+    for (Index i = pitch; i < parts * pitch; ++i) sums[i % pitch] += sums[i];
+    std::copy_n(sums.data(), count, y.raw<T>());
+  });
+  return y;
+}
+
+}  // namespace gestalt

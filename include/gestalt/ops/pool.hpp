@@ -1,0 +1,96 @@
+#pragma once
+
+#include <gestalt/autodiff/graph.hpp>
+#include <gestalt/kernels/dispatch.hpp>
+#include <gestalt/ops/window.hpp>
+
+#include <memory>
+
+namespace gestalt {
+
+struct PoolOptions {
+  Size2 kernel = 2;
+  Size2 stride = kernel;
+  Size2 padding = 0;
+};
+
+namespace detail {
+
+inline kernels::Pool plan_pool(std::string_view op, const Shape& images, const PoolOptions& options) {
+  const WindowSettings settings{options.kernel, options.stride, options.padding, 1};
+  const kernels::Pool pool{settings.over(op, images[0], {images[2], images[3]}), images[1]};
+  require(2 * options.padding.h <= options.kernel.h && 2 * options.padding.w <= options.kernel.w, op,
+          ": needs a padding of at most half the ", options.kernel, " kernel, got ", options.padding);
+  return pool;
+}
+
+inline kernels::Pool plan_pool(std::string_view op, const Tensor& x, const PoolOptions& options) {
+  require_floats(op, x);
+  image_size(op, x);
+  return plan_pool(op, x.shape(), options);
+}
+
+inline Tensor pool_input(const kernels::Pool& pool, DType dtype) {
+  return Tensor({pool.batch, pool.channels, pool.y.in, pool.x.in}, dtype, Layout::ChannelsLast);
+}
+
+inline Tensor pool_output(const kernels::Pool& pool, DType dtype) {
+  return Tensor({pool.batch, pool.channels, pool.y.out, pool.x.out}, dtype, Layout::ChannelsLast);
+}
+
+using Winners = std::shared_ptr<Buffer<kernels::Winner>>;
+
+inline Winners make_winners(const kernels::Pool& pool) {
+  require(pool.taps() < kernels::no_winner, "max_pool2d: needs a window of fewer than ", kernels::no_winner,
+          " pixels, got ", pool.taps(), "; for a whole image, use max");
+  return std::make_shared<Buffer<kernels::Winner>>(pool.out_pixels() * pool.channels);
+}
+
+inline Tensor max_pool(const Tensor& x, const PoolOptions& options, bool relu) {
+  const kernels::Pool pool = plan_pool("max_pool2d", x, options);
+  const Winners winners = make_winners(pool);
+  const Tensor y = pool_output(pool, x.dtype());
+  with_float(x.dtype(),
+             [&]<class T>() { kernels::max_pool(pool, channels_last(x).raw<T>(), relu, y.raw<T>(), winners->data()); });
+  const auto to_winners = [pool, winners](const Tensor& error) {
+    Tensor dx = pool_input(pool, error.dtype());
+    with_float(dx.dtype(), [&]<class T>() {
+      kernels::max_pool_grad(pool, channels_last(error).raw<T>(), winners->data(), dx.raw<T>());
+    });
+    return dx;
+  };
+  return record("max_pool2d", y, {{x, to_winners}});
+}
+
+}  // namespace detail
+
+/// The first of equal values takes all of the error.
+inline Tensor max_pool2d(const Tensor& x, const PoolOptions& options = {}) {
+  return detail::max_pool(x, options, false);
+}
+
+/// Padding counts as zeros.
+inline Tensor avg_pool2d(const Tensor& x, const PoolOptions& options = {}) {
+  const kernels::Pool pool = detail::plan_pool("avg_pool2d", x, options);
+  const Tensor y = detail::pool_output(pool, x.dtype());
+  with_float(x.dtype(), [&]<class T>() { kernels::avg_pool(pool, detail::channels_last(x).raw<T>(), y.raw<T>()); });
+  const auto spread = [pool](const Tensor& error) {
+    Tensor dx = detail::pool_input(pool, error.dtype());
+    with_float(dx.dtype(),
+               [&]<class T>() { kernels::avg_pool_grad(pool, detail::channels_last(error).raw<T>(), dx.raw<T>()); });
+    return dx;
+  };
+  return record("avg_pool2d", y, {{x, spread}});
+}
+
+/// The mean of each channel of each image, as [batch, channels, 1, 1].
+inline Tensor global_avg_pool2d(const Tensor& x) {
+  return avg_pool2d(x, {.kernel = detail::image_size("global_avg_pool2d", x)});
+}
+
+/// The maximum of each channel of each image, as [batch, channels, 1, 1].
+inline Tensor global_max_pool2d(const Tensor& x) {
+  return max_pool2d(x, {.kernel = detail::image_size("global_max_pool2d", x)});
+}
+
+}  // namespace gestalt

@@ -1,0 +1,56 @@
+#pragma once
+
+// Checks what convolution and pooling are given, and works out their sizes.
+
+#include <gestalt/core/tensor.hpp>
+#include <gestalt/kernels/geometry.hpp>
+
+namespace gestalt::detail {
+
+struct WindowSettings {
+  Size2 kernel, stride, padding, dilation;
+
+  void check(std::string_view op) const {
+    const auto check_one = [&](std::string_view name, const Size2& value, Index least) {
+      constexpr Index most = 1 << 20;
+      require(std::min(value.h, value.w) >= least && std::max(value.h, value.w) <= most, op, ": needs a ", name,
+              " from ", least, " to ", most, ", got ", value);
+    };
+    check_one("kernel", kernel, 1);
+    check_one("stride", stride, 1);
+    check_one("padding", padding, 0);
+    check_one("dilation", dilation, 1);
+  }
+
+  /// The window over `batch` images of the given size.
+  kernels::Window over(std::string_view op, Index batch, const Size2& image) const {
+    check(op);
+    kernels::Window window{batch,
+                           {image.h, 0, kernel.h, stride.h, padding.h, dilation.h},
+                           {image.w, 0, kernel.w, stride.w, padding.w, dilation.w}};
+    for (kernels::Slide* const slide : {&window.y, &window.x}) {
+      const Index room = slide->in + 2 * slide->padding - slide->reach();
+      require(room >= 0, op, ": a ", kernel, " kernel with dilation ", dilation, " is larger than the ", image,
+              " input with padding ", padding);
+      slide->out = room / slide->stride + 1;
+    }
+    return window;
+  }
+};
+
+/// The height and width of a batch of images.
+inline Size2 image_size(std::string_view op, const Tensor& x) {
+  require(x.rank() == 4 && x.size(1) > 0 && x.size(2) > 0 && x.size(3) > 0, op,
+          ": needs images of shape [batch, channels, height, width], got ", x.shape());
+  return {x.size(2), x.size(3)};
+}
+
+inline Tensor channels_last(const Tensor& x) { return x.defined() ? x.in(Layout::ChannelsLast) : x; }
+
+/// The values, or null for an undefined tensor.
+template <class T>
+T* raw_or_null(const Tensor& x) {
+  return x.defined() ? x.raw<T>() : nullptr;
+}
+
+}  // namespace gestalt::detail

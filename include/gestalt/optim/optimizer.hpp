@@ -1,0 +1,81 @@
+#pragma once
+
+#include <gestalt/autodiff/graph.hpp>
+#include <gestalt/core/create.hpp>
+#include <gestalt/core/state_dict.hpp>
+
+#include <cmath>
+#include <string>
+#include <utility>
+#include <vector>
+
+namespace gestalt::optim {
+
+/// Moves parameters against their gradients. A subclass gives the rule for one parameter.
+class Optimizer {
+ public:
+  virtual ~Optimizer() = default;
+
+  /// Parameters without a gradient, such as frozen ones, stay as they are.
+  void step() {
+    for (Slot& slot : slots_) {
+      if (!slot.parameter.tracks_grad() || !slot.parameter.grad().defined()) continue;
+      require(slot.parameter.dtype() == slot.moments[0].dtype(), "step: a parameter became ", slot.parameter.dtype(),
+              " after the optimiser was made; change the type first");
+      slot.steps.edit<std::int64_t>([](std::span<std::int64_t> steps) { ++steps[0]; });
+      update(slot, slot.parameter.grad().in(Layout::RowMajor));
+      for (const Tensor& moment : slot.moments) moment.storage().mark_changed();
+    }
+  }
+
+  void zero_grad() const {
+    for (const Slot& slot : slots_) slot.parameter.zero_grad();
+  }
+
+  double learning_rate() const { return learning_rate_; }
+  void set_learning_rate(double rate) {
+    require(std::isfinite(rate) && rate >= 0, "an optimiser needs a learning rate of 0 or more, got ", rate);
+    learning_rate_ = rate;
+  }
+
+  /// The live moments and step counts, as "0.exp_avg" and so on.
+  StateDict state_dict() const {
+    StateDict state;
+    for (std::size_t i = 0; i < slots_.size(); ++i) {
+      state[text(i, ".step")] = slots_[i].steps;
+      for (std::size_t k = 0; k < moment_names_.size(); ++k)
+        state[text(i, '.', moment_names_[k])] = slots_[i].moments[k];
+    }
+    return state;
+  }
+
+  void load_state_dict(const StateDict& state) const { assign_state(state_dict(), state); }
+
+ protected:
+  /// A parameter, and what the optimiser remembers about it.
+  struct Slot {
+    Tensor parameter;
+    std::vector<Tensor> moments{};
+    Tensor steps = zeros({}, int64);  // this one included
+  };
+
+  Optimizer(const std::vector<Tensor>& parameters, double rate, std::vector<std::string> moment_names)
+      : moment_names_(std::move(moment_names)) {
+    require(!parameters.empty(), "an optimiser needs at least one parameter");
+    set_learning_rate(rate);
+    for (const Tensor& parameter : parameters) {
+      require_floats("optimiser", parameter);
+      slots_.push_back({parameter});
+      for (std::size_t k = 0; k < moment_names_.size(); ++k) slots_.back().moments.push_back(zeros_like(parameter));
+    }
+  }
+
+  virtual void update(const Slot& slot, const Tensor& gradient) const = 0;
+
+ private:
+  std::vector<std::string> moment_names_;
+  std::vector<Slot> slots_;
+  double learning_rate_ = 0;
+};
+
+}  // namespace gestalt::optim
