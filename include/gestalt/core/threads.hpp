@@ -25,7 +25,10 @@ namespace detail {
 inline int default_threads() {
 #ifdef _OPENMP
   Index threads = omp_get_max_threads(), quota = 0, period = 0;
-  if (std::ifstream("/sys/fs/cgroup/cpu.max") >> quota >> period) threads = std::min(threads, ceil_div(quota, period));
+  std::ifstream("/sys/fs/cgroup/cpu/cpu.cfs_quota_us") >> quota;  // cgroup v1; -1 without a quota
+  std::ifstream("/sys/fs/cgroup/cpu/cpu.cfs_period_us") >> period;
+  std::ifstream("/sys/fs/cgroup/cpu.max") >> quota >> period;  // v2; "max" without one
+  if (quota > 0 && period > 0) threads = std::min(threads, ceil_div(quota, period));
   return static_cast<int>(threads);
 #else
   return 1;
@@ -60,18 +63,21 @@ inline void run_tasks(Index count, int threads, const std::function<void(Index)>
   };
   std::vector<Stretch> stretches(threads);
   std::exception_ptr failure;
+  Index failed_task = count;  // of several failures, report the one that a single thread would meet
   std::mutex failure_mutex;
   const auto work = [&](int thread) {
     [[maybe_unused]] const FlushDenormals flush;
+    Index i = 0;
     try {
       for (int turn = 0; turn < threads; ++turn) {
         const int owner = (thread + turn) % threads;
         const Index first = count * owner / threads, end = count * (owner + 1) / threads;
-        for (Index i = 0; (i = first + stretches[owner].taken++) < end;) task(i);
+        while ((i = first + stretches[owner].taken++) < end) task(i);
       }
     } catch (...) {  // an exception may not leave an OpenMP region
       const std::lock_guard lock(failure_mutex);
-      failure = std::current_exception();
+      if (i < failed_task) failure = std::current_exception();
+      failed_task = std::min(failed_task, i);
     }
   };
 #ifdef _OPENMP

@@ -49,9 +49,13 @@ inline Dataset tensor_dataset(const Tensor& inputs, const Tensor& targets) {
 inline Dataset subset(const Dataset& all, Index first, Index end) {
   require(0 <= first && first <= end && end <= all.size, "subset: ", first, " to ", end, " is outside a data set of ",
           all.size);
-  return {end - first, [all, first](std::span<const Index> examples) {
+  return {end - first, [all, first, end](std::span<const Index> examples) {
             std::vector<Index> shifted(examples.begin(), examples.end());
-            for (Index& example : shifted) example += first;
+            for (Index& example : shifted) {
+              require(0 <= example && example < end - first, "example ", example, " is outside a subset of ",
+                      end - first);
+              example += first;
+            }
             return all.fetch(shifted);
           }};
 }

@@ -28,13 +28,14 @@ struct Weights {
   /// Packed once, and kept with the weight until either changes.
   std::shared_ptr<const kernels::cpu::PackedWeights> packed(const kernels::Conv& conv, Direction direction) const {
     const bool up = direction == Direction::Up;
+    const kernels::cpu::Method method = (up ? kernels::cpu::forward_method : kernels::cpu::input_grad_method)(conv);
     const auto number = [](auto value) { return static_cast<std::uint64_t>(value); };
-    const Storage::Key key{number(active_isa()), number(conv.groups), number(conv.out_channels), number(conv.taps()),
-                           scale.defined() ? scale.storage().version() : 0};
-    return weight.storage().derived(
-        up ? Storage::Derived::ForwardWeights : Storage::Derived::BackwardWeights, key, [&] {
-          return (up ? kernels::cpu::pack_forward : kernels::cpu::pack_for_input_grad)(conv, folded().raw<float>());
-        });
+    const Storage::Key key{number(active_isa()), number(method),
+                           number(conv.groups),  number(conv.out_channels),
+                           number(conv.taps()),  scale.defined() ? scale.storage().version() : 0};
+    const auto pack = up ? kernels::cpu::pack_for_forward : kernels::cpu::pack_for_input_grad;
+    return weight.storage().derived(up ? Storage::Derived::ForwardWeights : Storage::Derived::BackwardWeights, key,
+                                    [&] { return pack(conv, folded().raw<float>(), method); });
   }
 };
 
@@ -68,7 +69,8 @@ inline Tensor weight_pass(const kernels::Conv& conv, const Tensor& below, const 
   const Tensor x = channels_last(below), dy = channels_last(above);
   Tensor dw(shape, x.dtype());
   if (x.dtype() == float32) {
-    kernels::cpu::conv_weight_grad(conv, x.raw<float>(), dy.raw<float>(), dw.raw<float>());
+    kernels::cpu::conv_weight_grad(conv, x.raw<float>(), dy.raw<float>(), dw.raw<float>(),
+                                   kernels::cpu::weight_grad_method(conv));
   } else {
     kernels::cpu::conv_weight_grad64(conv, x.raw<double>(), dy.raw<double>(), dw.raw<double>());
   }

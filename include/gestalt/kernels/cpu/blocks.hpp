@@ -9,6 +9,11 @@ namespace gestalt::kernels::cpu {
 /// The i-th of `pieces` nearly equal parts of [0, size).
 inline Range piece_of(Index size, Index pieces, Index i) { return {size * i / pieces, size * (i + 1) / pieces}; }
 
+/// Where a pixel's values begin in what is read (a) and in what is written (c).
+struct Row {
+  Index a, c;
+};
+
 /// A box of pixels in a batch of images.
 struct Block {
   Range images, rows, columns;

@@ -6,51 +6,12 @@
 #include <gestalt/kernels/cpu/blocks.hpp>
 #include <gestalt/kernels/cpu/pack.hpp>
 #include <gestalt/kernels/cpu/product.hpp>
-#include <gestalt/kernels/cpu/stencil.hpp>
+#include <gestalt/kernels/cpu/regions.hpp>
 
 #include <algorithm>
 #include <vector>
 
 namespace gestalt::kernels::cpu {
-
-/// The pixels of a block that the same taps reach.
-struct Region {
-  const Stretch* y;
-  const Stretch* x;
-  Range rows;
-};
-
-/// A block's pixels as offsets into the source and the target, sorted into regions.
-struct BlockRows {
-  std::vector<Row> rows;
-  std::vector<Region> regions;
-
-  BlockRows(const Stencil& stencil, const Block& block, Index source_channels, Index target_channels)
-      : rows(block.pixels()) {
-    const StencilAxis &y = stencil.y, &x = stencil.x;
-    const Row step{x.source_step * source_channels, x.target_step * target_channels};
-    Index next = 0;
-    for (const Stretch& down : y.stretches) {
-      for (const Stretch& across : x.stretches) {
-        const Range is = y.part_of(down, block.rows), js = x.part_of(across, block.columns);
-        if (is.size() * js.size() == 0) continue;
-        regions.push_back({&down, &across, {next, next + block.images.size() * is.size() * js.size()}});
-        for (Index image = block.images.first; image < block.images.end; ++image) {
-          for (Index i = is.first; i < is.end; ++i) {
-            const Index a = (image * y.sources + i * y.source_step) * x.sources * source_channels;
-            const Index c =
-                ((image * y.targets + down.first + i * y.target_step) * x.targets + across.first) * target_channels;
-            for (Index j = js.first; j < js.end; ++j) rows[next++] = {a + j * step.a, c + j * step.c};
-          }
-        }
-      }
-    }
-  }
-
-  std::span<const Row> of(const Region& region) const {
-    return std::span(rows).subspan(region.rows.first, region.rows.size());
-  }
-};
 
 class DirectConv {
  public:
@@ -67,7 +28,7 @@ class DirectConv {
                         std::clamp(ceil_div(pixels, pixel_tasks), fewest_pixels, most_pixels()));
     const Index shares = std::min(panels, ceil_div(tasks, blocks.count()));
     parallel_for(shares * blocks.count(), [&](Index task) {
-      const BlockRows block(stencil_, blocks[task % blocks.count()], source_channels(), target_channels());
+      const Regions block(stencil_, blocks[task % blocks.count()], source_channels(), target_channels());
       const Range share = piece_of(panels, shares, task / blocks.count());
       for (Index panel = share.first; panel < share.end; ++panel) run_panel(block, panel, source, target, finish);
     });
@@ -94,7 +55,7 @@ class DirectConv {
   }
 
   /// A deep panel goes in slices of source channels, each adding to the one before.
-  void run_panel(const BlockRows& block, Index panel_of_all, const float* source, float* target,
+  void run_panel(const Regions& block, Index panel_of_all, const float* source, float* target,
                  const Finish<float>& finish) const {
     const Panels& panels = weights_.panels;
     const Index group = panel_of_all / panels.count(), panel = panel_of_all % panels.count();
@@ -105,12 +66,12 @@ class DirectConv {
     for (Index slice = 0; slice < slices; ++slice) {
       Finish<float> step = slice == 0 ? finish.from(channel, channel) : Finish<float>{.residual = target + channel};
       step.relu = finish.relu && slice == slices - 1;
-      for (const Region& region : block.regions) {
-        list_runs(region, piece_of(weights_.sources, slices, slice), runs);
+      for (const Regions::Region& region : block.all) {
+        list_runs(block.taps_of(region), piece_of(weights_.sources, slices, slice), runs);
         multiply({.a = source + group * weights_.sources,
                   .b = weights_.panel(group, panel),
                   .c = target + channel,
-                  .rows = block.of(region),
+                  .rows = block.rows_of(region),
                   .runs = runs,
                   .columns = panels.columns(panel),
                   .finish = step});
@@ -118,14 +79,10 @@ class DirectConv {
     }
   }
 
-  void list_runs(const Region& region, const Range& channels, std::vector<Run>& runs) const {
+  void list_runs(std::span<const Tap> taps, const Range& channels, std::vector<Run>& runs) const {
     runs.clear();
-    for (const Tap& y : region.y->taps) {
-      for (const Tap& x : region.x->taps) {
-        append_run(runs,
-                   {(y.source * stencil_.x.sources + x.source) * source_channels() + channels.first,
-                    (y.index * stencil_.kernel_width + x.index) * weights_.sources + channels.first, channels.size()});
-      }
+    for (const Tap& tap : taps) {
+      append_run(runs, {tap.source + channels.first, tap.index * weights_.sources + channels.first, channels.size()});
     }
   }
 

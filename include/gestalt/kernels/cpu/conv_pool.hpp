@@ -38,7 +38,7 @@ class ConvPool {
       max_pool_grad(group.pool, dy + group.y, winners + group.y, map);
       if (dx != nullptr) conv_input_grad(group.conv, map, *weights, dx + group.x);
       const Buffer<float> own(size);
-      if (dw != nullptr) conv_weight_grad(group.conv, x + group.x, map, own.data());
+      if (dw != nullptr) conv_weight_grad(group.conv, x + group.x, map, own.data(), weight_grad_method(group.conv));
       if (db != nullptr) channel_sums({group.conv.out_pixels(), bias_count}, map, own.data() + weight_count);
       for (Index i = 0; i < size; ++i) sums.data()[task * size + i] += own.data()[i];
     });

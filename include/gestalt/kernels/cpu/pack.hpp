@@ -11,6 +11,9 @@
 
 namespace gestalt::kernels::cpu {
 
+/// How a pass of a convolution is computed. Each method has a header of its own.
+enum class Method { Direct, Scatter, Winograd };
+
 /// For each group and panel of target channels, a matrix with one row for each tap and source channel.
 /// Forward, the sources are the input channels; backward, they are the output channels.
 class PackedWeights {
@@ -29,6 +32,7 @@ class PackedWeights {
 
   Index groups, taps, sources, targets;
   Panels panels;
+  Method method = Method::Direct;
 
  private:
   Buffer<float> values_;

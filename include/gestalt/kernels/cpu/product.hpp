@@ -3,6 +3,7 @@
 // The micro-kernel. Every pass of every convolution and dense layer is a matrix product, C = A B, whose left
 // matrix is never built: its rows are offsets into the image, and each row is read in a few straight runs.
 
+#include <gestalt/kernels/cpu/blocks.hpp>
 #include <gestalt/kernels/cpu/vec.hpp>
 #include <gestalt/kernels/geometry.hpp>
 
@@ -11,11 +12,6 @@
 #include <vector>
 
 namespace gestalt::kernels::cpu {
-
-/// Where a row begins in A and in C.
-struct Row {
-  Index a, c;
-};
 
 /// A stretch of the sum: `length` terms, from offset `a` in each row of A and from row `b` of B.
 struct Run {
@@ -107,6 +103,7 @@ struct Tile {
       const float* b = p.b + run.b * pitch;
       const float* const end = b + run.length * pitch;
       for (Index k = run.a; b != end; k += a_step, b += pitch) {
+        asm("" : "+r"(k));  // or g++ gives each row a counter of its own, and runs out of registers
         V b_row[Vectors];
         GESTALT_UNROLL for (int v = 0; v < Vectors; ++v) b_row[v] = V::load(b + v * V::lanes);
         GESTALT_UNROLL for (int r = 0; r < Rows; ++r) {

@@ -12,8 +12,9 @@
 namespace gestalt::kernels::cpu {
 
 struct Tap {
-  Index index;   // in the kernel
-  Index source;  // where it reads for the first target of its stretch
+  Index index;                               // in the kernel
+  Index source;                              // where it reads for the first target of its stretch
+  float number = static_cast<float>(index);  // for vector code
 };
 
 /// Evenly spaced targets that the same taps reach: the middle of an axis, an edge, or one phase of a stride.
@@ -27,18 +28,15 @@ struct StencilAxis {
   Index sources, targets, source_step, target_step;
   std::vector<Stretch> stretches{};
 
-  /// source_of(target, tap) is where the tap reads, or anything outside the image if it does not.
-  template <class SourceOf>
-  void find_stretches(Index kernel, const SourceOf& source_of) {
+  /// list_taps(target, taps) appends the taps that reach a target.
+  template <class ListTaps>
+  void find_stretches(const ListTaps& list_taps) {
     const auto same_tap = [](const Tap& a, const Tap& b) { return a.index == b.index; };
     std::vector<Tap> taps;
     for (Index phase = 0; phase < std::min(target_step, targets); ++phase) {
       for (Index target = phase; target < targets; target += target_step) {
         taps.clear();
-        for (Index tap = 0; tap < kernel; ++tap) {
-          const Index source = source_of(target, tap);
-          if (0 <= source && source < sources) taps.push_back({tap, source});
-        }
+        list_taps(target, taps);
         if (target > phase && std::ranges::equal(taps, stretches.back().taps, same_tap)) {
           ++stretches.back().count;
         } else {
@@ -62,7 +60,12 @@ struct Stencil {
 inline Stencil forward_stencil(const Window& window) {
   const auto axis_of = [](const Slide& slide) {
     StencilAxis axis{slide.in, slide.out, slide.stride, 1};
-    axis.find_stretches(slide.kernel, [&](Index output, Index tap) { return slide.input_at(output, tap); });
+    axis.find_stretches([&](Index output, std::vector<Tap>& taps) {
+      for (Index tap = 0; tap < slide.kernel; ++tap) {
+        const Index input = slide.input_at(output, tap);
+        if (0 <= input && input < slide.in) taps.push_back({tap, input});
+      }
+    });
     return axis;
   };
   return {window.batch, window.x.kernel, axis_of(window.y), axis_of(window.x)};
@@ -71,9 +74,12 @@ inline Stencil forward_stencil(const Window& window) {
 inline Stencil backward_stencil(const Window& window) {
   const auto axis_of = [](const Slide& slide) {
     StencilAxis axis{slide.out, slide.in, 1, slide.stride};
-    axis.find_stretches(slide.kernel, [&](Index input, Index tap) {
-      const Index distance = input - slide.input_at(0, tap);
-      return distance % slide.stride == 0 ? distance / slide.stride : -1;
+    axis.find_stretches([&](Index input, std::vector<Tap>& taps) {
+      const Range outputs = slide.outputs_over({input, input + 1});
+      for (Index output = outputs.first; output < outputs.end; ++output) {
+        const Index distance = input - slide.input_at(output, 0);
+        if (distance % slide.dilation == 0) taps.push_back({distance / slide.dilation, output});
+      }
     });
     return axis;
   };

@@ -55,6 +55,20 @@ void take_root(Native& v) {
   for (unsigned i = 0; i < sizeof(v) / sizeof(v[0]); ++i) v[i] = std::sqrt(v[i]);
 }
 
+enum Test { Less, AtMost, Equal };
+
+template <Test Holds, class Native>
+GESTALT_INLINE inline void choose(Native& to, const Native& a, const Native& b, const Native& yes, const Native& no) {
+  if constexpr (Holds == Less) to = a < b ? yes : no;
+  if constexpr (Holds == AtMost) to = a <= b ? yes : no;
+  if constexpr (Holds == Equal) to = a == b ? yes : no;
+}
+
+template <class Native, class T>
+GESTALT_INLINE inline void repeat(Native& to, T value) {
+  to = value - Native{};
+}
+
 #ifdef __x86_64__
 using Float4 = NativeOf<float, 4>::Aligned;
 using Float8 = NativeOf<float, 8>::Aligned;
@@ -71,6 +85,7 @@ GESTALT_AVX2 inline void load_some(Float8& to, const float* from, int count) {
 GESTALT_AVX2 inline void store_some(float* to, const Float8& from, int count) {
   _mm256_maskstore_ps(to, first_lanes(count), from);
 }
+GESTALT_AVX2 inline void repeat(Float8& to, float value) { to = _mm256_set1_ps(value); }
 GESTALT_AVX2 inline void take_root(Float8& v) { v = _mm256_sqrt_ps(v); }
 
 GESTALT_AVX512 inline void load_some(Float16& to, const float* from, int count) {
@@ -79,6 +94,14 @@ GESTALT_AVX512 inline void load_some(Float16& to, const float* from, int count) 
 GESTALT_AVX512 inline void store_some(float* to, const Float16& from, int count) {
   _mm512_mask_storeu_ps(to, (1U << count) - 1, from);
 }
+/// Left to itself, g++ 12 takes nested choices apart lane by lane.
+template <Test Holds>
+GESTALT_AVX512 inline void choose(Float16& to, const Float16& a, const Float16& b, const Float16& yes,
+                                  const Float16& no) {
+  constexpr int test = Holds == Less ? _CMP_LT_OQ : (Holds == AtMost ? _CMP_LE_OQ : _CMP_EQ_OQ);
+  to = _mm512_mask_blend_ps(_mm512_cmp_ps_mask(a, b, test), no, yes);
+}
+GESTALT_AVX512 inline void repeat(Float16& to, float value) { to = _mm512_set1_ps(value); }
 GESTALT_AVX512 inline void take_root(Float16& v) { v = _mm512_maskz_sqrt_ps(0xffff, v); }
 #endif
 
@@ -94,8 +117,8 @@ struct Vec {
   Native v;
 
   Vec() = default;
-  GESTALT_INLINE Vec(const Native& value) : v(value) {}  // NOLINT(google-explicit-constructor)
-  GESTALT_INLINE Vec(T value) : v(value - Native{}) {}   // NOLINT(google-explicit-constructor)
+  GESTALT_INLINE Vec(const Native& value) : v(value) {}      // NOLINT(google-explicit-constructor)
+  GESTALT_INLINE Vec(T value) { native::repeat(v, value); }  // NOLINT(google-explicit-constructor)
 
   GESTALT_INLINE static Vec load(const T* from) { return Native(*reinterpret_cast<const InMemory*>(from)); }
   GESTALT_INLINE void store(T* to) const { *reinterpret_cast<InMemory*>(to) = v; }
@@ -124,15 +147,20 @@ struct Vec {
   GESTALT_INLINE friend Vec operator*(const Vec& a, const Vec& b) { return a.v * b.v; }
   GESTALT_INLINE friend Vec operator/(const Vec& a, const Vec& b) { return a.v / b.v; }
 
-  // One comparison to each choice: g++ 12 takes combined masks apart lane by lane.
+  template <native::Test Holds>
+  GESTALT_INLINE static Vec choose(const Vec& a, const Vec& b, const Vec& yes, const Vec& no) {
+    Native chosen;
+    native::choose<Holds>(chosen, a.v, b.v, yes.v, no.v);
+    return chosen;
+  }
   GESTALT_INLINE friend Vec if_less(const Vec& a, const Vec& b, const Vec& yes, const Vec& no) {
-    return a.v < b.v ? yes.v : no.v;
+    return choose<native::Less>(a, b, yes, no);
   }
   GESTALT_INLINE friend Vec if_at_most(const Vec& a, const Vec& b, const Vec& yes, const Vec& no) {
-    return a.v <= b.v ? yes.v : no.v;
+    return choose<native::AtMost>(a, b, yes, no);
   }
   GESTALT_INLINE friend Vec if_equal(const Vec& a, const Vec& b, const Vec& yes, const Vec& no) {
-    return a.v == b.v ? yes.v : no.v;
+    return choose<native::Equal>(a, b, yes, no);
   }
 
   /// NaN stays NaN.

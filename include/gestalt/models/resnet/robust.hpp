@@ -19,7 +19,7 @@ namespace gestalt::resnet {
 struct Recipe {
   double radius = 1.5;  // 0 trains normally
   Index attack_steps = 1;
-  Index epochs = 24;
+  Index epochs = 20;
   Index batch_size = 128;
   double learning_rate = 0.004;
   double weight_decay = 0.1;
