@@ -6,6 +6,7 @@
 #include <gestalt/models/resnet/resnet.hpp>
 
 #include <filesystem>
+#include <functional>
 #include <string>
 #include <utility>
 #include <vector>
@@ -30,6 +31,13 @@ struct Classifier {
 
   /// Logits, from pictures of shape [batch, 3, H, W] in 0 to 1.
   Tensor operator()(const Tensor& pictures) const { return network(normalize(pictures)); }
+
+  /// The same, but only as far as one stage, such as "layer2".
+  std::function<Tensor(const Tensor&)> up_to(const std::string& stage) const {
+    return [whole = *this, part = network.up_to(stage)](const Tensor& pictures) {
+      return part(whole.normalize(pictures));
+    };
+  }
 };
 
 inline constexpr Format classifier_format{"classifier", 1};

@@ -1,0 +1,68 @@
+#pragma once
+
+// What every command shares: its common options, and how it hands over its result.
+
+#include <gestalt/core/threads.hpp>
+#include <gestalt/io/file.hpp>
+#include <gestalt/io/format.hpp>
+
+#include <fmt/format.h>
+#include <CLI/CLI.hpp>
+
+#include <cstdint>
+#include <filesystem>
+#include <string>
+
+namespace gestalt::command {
+
+struct Common {
+  std::filesystem::path out;
+  std::uint64_t seed = 0;
+  int threads = thread_count();
+  std::string device = "cpu";
+  bool json = false;
+
+  void add_to(CLI::App& command, const std::string& default_out) {
+    out = default_out;
+    // As a string, because CLI11 2.1 cuts a path at its first space.
+    command
+        .add_option_function<std::string>(
+            "--out", [this](const std::string& folder) { out = folder; }, "Folder for the results")
+        ->default_str(default_out);
+    command.add_option("--seed", seed, "Seed of all random numbers")->check(CLI::NonNegativeNumber);
+    command.add_option("--threads", threads, "Threads to use; results do not depend on it")
+        ->check(CLI::Range(1, max_threads));
+    command.add_option("--device", device, "Where to compute")->check(CLI::IsMember({"cpu", "cuda"}));
+    command.add_flag("--json", json, "Print result.json instead of a summary");
+  }
+
+  /// Call before the work, so that a folder that cannot be made costs nothing.
+  void start() const {
+    require_available(device == "cpu" ? Device::Cpu : Device::Cuda);
+    set_thread_count(threads);
+    std::error_code failure;
+    create_directories(out, failure);
+    require(!failure, out.string(), ": cannot make this folder (", failure.message(), "); choose another with --out");
+  }
+
+  /// Writes result.json, with the settings that all commands have, and prints it or the summary.
+  void finish(const std::string& command, Json result, const std::string& summary) const {
+    result.update({{"format_version", 1},
+                   {"gestalt_version", GESTALT_VERSION},
+                   {"command", command},
+                   {"seed", seed},
+                   {"threads", threads},
+                   {"device", device}});
+    const std::string contents = json_text(result, 2) + "\n";
+    write_file(out / "result.json", contents);
+    fmt::print("{}", json ? contents : summary);
+  }
+};
+
+// Each adds one subcommand, with its options and what it does.
+void add_bench(CLI::App& app);
+void add_demo(CLI::App& app);
+void add_illusion(CLI::App& app);
+void add_train(CLI::App& app);
+
+}  // namespace gestalt::command

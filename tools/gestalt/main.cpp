@@ -1,0 +1,42 @@
+#include "command.hpp"
+
+#include <cstdio>
+#include <exception>
+
+namespace {
+
+constexpr int failed = 1, misused = 2;
+
+int run(int argc, char** argv) {
+  namespace command = gestalt::command;
+  CLI::App app("Gestalt: models of top-down vision on a small autodiff library", "gestalt");
+  app.set_version_flag("--version", GESTALT_VERSION);
+  app.option_defaults()->always_capture_default();
+  app.require_subcommand(0, 1);
+  command::add_demo(app);
+  command::add_illusion(app);
+  command::add_train(app);
+  command::add_bench(app);
+  try {
+    app.parse(argc, argv);  // runs the chosen command
+  } catch (const CLI::Success& request) {
+    return app.exit(request);
+  } catch (const CLI::ParseError& mistake) {
+    fmt::print(stderr, "gestalt: {}; see --help\n", mistake.what());
+    return misused;
+  }
+  if (!app.get_subcommands().empty()) return 0;
+  fmt::print(stderr, "{}", app.help());
+  return misused;
+}
+
+}  // namespace
+
+int main(int argc, char** argv) {
+  try {
+    return run(argc, argv);
+  } catch (const std::exception& failure) {
+    std::fprintf(stderr, "gestalt: %s\n", failure.what());
+    return failed;
+  }
+}

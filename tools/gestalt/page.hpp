@@ -1,0 +1,95 @@
+#pragma once
+
+// A static HTML page, with its pictures as PNG files beside it.
+
+#include <gestalt/io/picture.hpp>
+
+#include <fmt/format.h>
+
+#include <filesystem>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+namespace gestalt::command {
+
+/// Markup. Plain text becomes this only through `escaped`, so a file's name can never act as a tag.
+struct Html {
+  std::string source{};
+
+  Html& operator+=(const Html& more) {
+    source += more.source;
+    return *this;
+  }
+  friend Html operator+(Html a, const Html& b) { return a += b; }
+};
+
+inline Html escaped(std::string_view words) {
+  Html html;
+  for (const char c : words) {
+    const bool special = std::string_view("&<>\"'").find(c) != std::string_view::npos;
+    html.source += special ? fmt::format("&#{};", int{c}) : std::string(1, c);
+  }
+  return html;
+}
+
+inline Html tag(std::string_view name, const Html& content, std::string_view attributes = "") {
+  return {fmt::format("<{0}{1}{2}>{3}</{0}>\n", name, attributes.empty() ? "" : " ", attributes, content.source)};
+}
+
+inline Html tag(std::string_view name, std::string_view words) { return tag(name, escaped(words)); }
+
+/// The first cell of each row is its heading.
+inline Html table(const std::vector<std::string>& headings, const std::vector<std::vector<Html>>& rows) {
+  Html all;
+  for (const std::string& heading : headings) all += tag("th", escaped(heading), "scope=col");
+  all = tag("tr", all);
+  for (const std::vector<Html>& row : rows) {
+    Html cells;
+    for (const Html& cell : row) cells += cells.source.empty() ? tag("th", cell, "scope=row") : tag("td", cell);
+    all += tag("tr", cells);
+  }
+  return tag("div", tag("table", all), "class=wide");
+}
+
+class Page {
+ public:
+  Page(std::filesystem::path folder, std::string title) : folder_(std::move(folder)), title_(std::move(title)) {}
+
+  void add(const Html& html) { body_ += html; }
+
+  /// Saves NAME.png, and returns the markup that shows it `width` wide.
+  Html picture(const std::string& name, const Tensor& pixels, std::string_view description, int width) const {
+    save_png(folder_ / (name + ".png"), pixels);
+    return {fmt::format(R"(<img src="{}.png" alt="{}" width="{}">)", escaped(name).source, escaped(description).source,
+                        width)};
+  }
+
+  std::filesystem::path save() const {
+    const Html head = Html{R"(<meta charset="utf-8"><meta name="viewport" content="width=device-width">)"} +
+                      tag("title", title_) + tag("style", Html{style});
+    const Html body = tag("body", tag("h1", title_) + body_);
+    write_file(folder_ / "index.html", "<!doctype html>\n" + tag("html", tag("head", head) + body, "lang=en").source);
+    return folder_ / "index.html";
+  }
+
+ private:
+  static constexpr const char* style = R"(
+body { font: 18px/1.5 system-ui, sans-serif; color: #1a1a1a; background: #fff; max-width: 60rem; margin: 2rem auto;
+       padding: 0 1rem }
+img { image-rendering: pixelated; display: block }
+figure { display: inline-block; margin: 0 1.5rem 1rem 0 }
+figure img { max-width: 100% }
+.wide { overflow-x: auto }
+table { border-collapse: collapse; font-variant-numeric: tabular-nums }
+th, td { padding: .25rem .4rem; text-align: center; border-bottom: 1px solid #ddd }
+th[scope=row] { text-align: left; font-weight: normal }
+)";
+
+  std::filesystem::path folder_;
+  std::string title_;
+  Html body_;
+};
+
+}  // namespace gestalt::command
