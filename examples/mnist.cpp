@@ -15,10 +15,14 @@ int main(int argc, char** argv) try {
   const gs::Index cut = all.size * 11 / 12;
   const gs::Dataset validation = gs::subset(all, cut, all.size);
 
-  const nn::Sequential network{
-      nn::Conv2d(1, 16, 3, {.padding = 1}),  nn::ReLU(), nn::MaxPool2d(2),  // 16 x 14 x 14
-      nn::Conv2d(16, 32, 3, {.padding = 1}), nn::ReLU(), nn::MaxPool2d(2),  // 32 x 7 x 7
-      nn::Flatten(), nn::Linear(32 * 7 * 7, 10)};
+  const nn::Sequential network{nn::Conv2d(1, 16, 3, {.padding = 1}),
+                               nn::ReLU(),
+                               nn::MaxPool2d(2),  // 16 x 14 x 14
+                               nn::Conv2d(16, 32, 3, {.padding = 1}),
+                               nn::ReLU(),
+                               nn::MaxPool2d(2),  // 32 x 7 x 7
+                               nn::Flatten(),
+                               nn::Linear(32 * 7 * 7, 10)};
   gs::optim::AdamW optimizer(network.parameters(), {.learning_rate = 0.01});
 
   const gs::Task task{

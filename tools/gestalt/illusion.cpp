@@ -53,9 +53,9 @@ struct Illusion {
     settings.distance = distance == "absolute" ? illusion::Distance::Absolute : illusion::Distance::Squared;
     settings.check();
     const resnet::Classifier classifier = load_network(network);
-    Json result{{"stimulus", stimulus},     {"network", network},    {"stage", stage},
-                {"steps", settings.steps},  {"step", settings.step}, {"diffusion", settings.diffusion},
-                {"noise", settings.noise},  {"blur", settings.blur}, {"distance", distance}};
+    Json result{{"stimulus", stimulus},    {"network", network},    {"stage", stage},
+                {"steps", settings.steps}, {"step", settings.step}, {"diffusion", settings.diffusion},
+                {"noise", settings.noise}, {"blur", settings.blur}, {"distance", distance}};
     std::string summary;
     if (stimulus != "kanizsa") {
       summary = run_picture(classifier, result);
@@ -84,14 +84,15 @@ struct Illusion {
     common.start();
     Film film(settings.steps);
     ProgressBar bar("inferring");
-    const Tensor percept = illusion::infer(
-        encode, stack({picture}), settings, common.seed,
-        [&, keep = film.observer()](Index step, const Tensor& pictures, const Tensor& feedback) {
-          keep(step, pictures, feedback);
-          bar.update(step, settings.steps);
-        });
-    return fmt::format("Wrote {}\n", show("What feedback makes of " + stimulus, picture,
-                                          reshape(percept, picture.shape()), film).save().string());
+    const Tensor percept =
+        illusion::infer(encode, stack({picture}), settings, common.seed,
+                        [&, keep = film.observer()](Index step, const Tensor& pictures, const Tensor& feedback) {
+                          keep(step, pictures, feedback);
+                          bar.update(step, settings.steps);
+                        });
+    return fmt::format(
+        "Wrote {}\n",
+        show("What feedback makes of " + stimulus, picture, reshape(percept, picture.shape()), film).save().string());
   }
 
   std::string run_kanizsa(const resnet::Classifier& classifier, Json& result) {
@@ -122,8 +123,8 @@ struct Illusion {
       illusion::Settings settings;
       Variant variant = Variant::Square;
     };
-    const std::array descriptions{"The figure",     "Inducers facing out", "Inducers turned 45°",
-                                  "A single inducer", "Inducers out of line",  "Inducers in outline"};
+    const std::array descriptions{"The figure",       "Inducers facing out",  "Inducers turned 45°",
+                                  "A single inducer", "Inducers out of line", "Inducers in outline"};
     std::vector<Plan> plans;
     for (const auto& [name, drawn] : illusion::variants) {
       plans.push_back({std::string(name), descriptions[plans.size()], encode, figure, settings, drawn});
@@ -212,7 +213,9 @@ void add_figure_options(CLI::App& command, Illusion& job, CLI::Option* survey) {
   add("--down", job.figure.down, "Moves the square this many pixels down")->excludes(survey);
   add("--inducer", job.figure.inducer, "Grey of the inducers, from 0 to 1")->excludes(survey);
   add("--background", job.figure.background, "Grey of the background, from 0 to 1")->excludes(survey);
-  add("--polarity", job.polarity, "light swaps the two greys")->check(CLI::IsMember({"dark", "light"}))->excludes(survey);
+  add("--polarity", job.polarity, "light swaps the two greys")
+      ->check(CLI::IsMember({"dark", "light"}))
+      ->excludes(survey);
   std::vector<std::string> names;
   for (const auto& variant : illusion::variants) names.emplace_back(variant.name);
   add("--variant", job.variant, "Shows a control in the figure's place")->check(CLI::IsMember(names));
@@ -233,7 +236,8 @@ void add_illusion(CLI::App& app) {
   command.add_option("--diffusion", job->settings.diffusion, "Noise added at each step");
   command.add_option("--noise", job->settings.noise, "Noise in the reference");
   command.add_option("--blur", job->settings.blur, "Blur of the reference, in pixels");
-  command.add_option("--distance", job->distance, "Measure of the error")->check(CLI::IsMember({"absolute", "squared"}));
+  command.add_option("--distance", job->distance, "Measure of the error")
+      ->check(CLI::IsMember({"absolute", "squared"}));
   CLI::Option* const survey = command.add_option("--survey", job->survey, "Scores a whole set of figures")
                                   ->check(CLI::IsMember({"tuning", "held-out"}))
                                   ->group("Kanizsa's figure");

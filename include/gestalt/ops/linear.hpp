@@ -34,11 +34,30 @@ inline Tensor linear(const Tensor& x, const Tensor& w, const Tensor& bias = {}, 
   return detail::dense("linear", detail::Direction::Up, x, w, bias, options.feedback, {});
 }
 
-/// [..., K] times [K, N] or times a vector [K].
+/// [..., M, K] times [..., K, N], with broadcasting over the leading axes. As in NumPy, either may be a vector [K].
 inline Tensor matmul(const Tensor& a, const Tensor& b) {
-  if (b.rank() != 1) return detail::dense("matmul", detail::Direction::Down, a, b, {}, {}, {});
-  const Tensor column = matmul(a, reshape(b, {b.size(0), 1}));
-  return reshape(column, Shape(a.shape().begin(), a.shape().end() - 1));
+  require(a.rank() > 0 && b.rank() > 0 && a.size(-1) == b.size(b.rank() == 1 ? 0 : -2),
+          "matmul: cannot multiply shapes ", a.shape(), " and ", b.shape());
+  const auto with = [](Shape shape, const Shape& more) {
+    shape.insert(shape.end(), more.begin(), more.end());
+    return shape;
+  };
+  const auto without = [](const Shape& shape, Index last) { return Shape(shape.begin(), shape.end() - last); };
+  const Index depth = a.size(-1);
+  if (b.rank() == 1) return reshape(matmul(a, reshape(b, {depth, 1})), without(a.shape(), 1));
+  if (b.rank() == 2) return detail::dense("matmul", detail::Direction::Down, a, b, {}, {}, {});
+  if (a.rank() == 1) return matmul(transpose(b), a);
+
+  // A stack of products is one convolution, with a group of channels for each.
+  const Shape stack = broadcast_shapes("matmul", without(a.shape(), 2), without(b.shape(), 2));
+  const Index count = stack.elements(), rows = a.size(-2), columns = b.size(-1);
+  require(count * depth * columns > 0, "matmul: needs a second input that is not empty, got shape ", b.shape());
+  const Tensor left = reshape(broadcast_to(a, with(stack, {rows, depth})), {count, rows, depth});
+  const Tensor right = reshape(broadcast_to(b, with(stack, {depth, columns})), {count * depth, columns});
+  const detail::Projection projection{
+      "matmul", {{rows}, count * columns, count * depth, count}, detail::Direction::Down, {rows, count * columns}};
+  const Tensor y = projection.apply(reshape(transpose(left, 0, 1), {rows, count * depth}), {right}, {}, {}, {});
+  return reshape(transpose(reshape(y, {rows, count, columns}), 0, 1), with(stack, {rows, columns}));
 }
 
 }  // namespace gestalt

@@ -61,7 +61,9 @@ inline Tensor infer(const Encoder& encode, const Tensor& stimuli, const Settings
   require(stimuli.rank() == 4 && stimuli.elements() > 0, "infer: needs stimuli of shape [batch, 3, H, W], got ",
           stimuli.shape());
   Random random{seed};
-  const auto noise = [&] { return randn({stimuli.size(1), stimuli.size(2), stimuli.size(3)}, stimuli.dtype(), random); };
+  const auto noise = [&] {
+    return randn({stimuli.size(1), stimuli.size(2), stimuli.size(3)}, stimuli.dtype(), random);
+  };
   const double step = settings.step * std::sqrt(static_cast<double>(stimuli.size(2) * stimuli.size(3))) / 64;
 
   Tensor x = stimuli.detach();

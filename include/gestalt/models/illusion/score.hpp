@@ -71,7 +71,8 @@ inline Outcome measure(const Encoder& encode, const Kanizsa& figure, Variant var
   Outcome outcome{draw(figure, variant), {}, std::vector<Sides>(seeds.count)};
   // One small picture cannot keep many threads busy, so each takes whole seeds.
   parallel_for(seeds.count, [&](Index i) {
-    const Tensor batch = infer(encode, stack({outcome.stimulus}), settings, seeds.first + i, i == 0 ? observe : nullptr);
+    const Tensor batch =
+        infer(encode, stack({outcome.stimulus}), settings, seeds.first + i, i == 0 ? observe : nullptr);
     const Tensor percept = reshape(batch, outcome.stimulus.shape());
     outcome.runs[i] = contour_score(figure, outcome.stimulus, percept);
     if (i == 0) outcome.percept = percept;

@@ -1,0 +1,152 @@
+// Fused layers must give what the separate layers give in float64.
+
+#include <gestalt/models/resnet/resnet.hpp>
+
+#include <functional>
+#include <list>
+
+#include "close.hpp"
+
+namespace gestalt::tests {
+namespace {
+
+struct Example {
+  std::string name;
+  std::function<nn::Sequential()> build;
+  std::function<Tensor()> input;
+};
+
+/// Black images with a few patches of noise.
+Tensor patches_on_black(Index images, Index channels, Index side) {
+  const RandomStream places(5);
+  const Tensor mask = generate({images, 1, side, side}, float32, [&](Index i) {
+    const Index image = i / (side * side), row = i / side % side, column = i % side;
+    const auto near = [&](Index at, Index draw) { return std::abs(at - places.below(4 * image + draw, side)) < 5; };
+    return image > 0 && ((near(row, 0) && near(column, 1)) || (near(row, 2) && near(column, 3)));
+  });
+  return rand({images, channels, side, side}) * mask;
+}
+
+nn::Sequential pooled_stages() {
+  return {nn::Conv2d(1, 16, 3, {.padding = 1}),
+          nn::MaxPool2d(2),
+          nn::ReLU(),
+          nn::Conv2d(16, 16, 3, {.padding = 1}),
+          nn::ReLU(),
+          nn::MaxPool2d(2),
+          nn::Conv2d(16, 32, 3, {.padding = 1}),
+          nn::MaxPool2d(2),
+          nn::ReLU(),
+          nn::Flatten(),
+          nn::Linear(32 * 8 * 8, 20),
+          nn::ReLU()};
+}
+
+std::vector<Example> examples() {
+  return {
+      {"pooled stages", pooled_stages,
+       [] {
+         return rand({9, 1, 70, 66});
+       }},
+      {"pooled stages on a flat background", pooled_stages, [] { return patches_on_black(9, 1, 70); }},
+      {"odd stages on a flat background",
+       [] {
+         return nn::Sequential{nn::Conv2d(3, 7, 5, {.stride = 2, .padding = 2}),
+                               nn::BatchNorm(7),
+                               nn::ReLU(),
+                               nn::MaxPool2d({3, 2, 1}),
+                               nn::Conv2d(7, 18, 2),
+                               nn::MaxPool2d(3)};
+       },
+       [] { return patches_on_black(3, 3, 101) + 0.25; }},
+      {"basic blocks", [] { return resnet::build(resnet::small(10)); },
+       [] {
+         return rand({4, 3, 32, 32});
+       }},
+      {"bottlenecks",
+       [] {
+         return resnet::build({16, 7, true, true, {{16, 2, 1}, {32, 2, 2}}, 10});
+       },
+       [] {
+         return rand({2, 3, 72, 72});
+       }},
+      {"autoencoder",
+       [] {
+         return nn::Sequential{nn::Conv2d(1, 32, 4, {.stride = 2, .padding = 1}),           nn::ReLU(),
+                               nn::Conv2d(32, 64, 4, {.stride = 2, .padding = 1}),          nn::ReLU(),
+                               nn::ConvTranspose2d(64, 32, 4, {.stride = 2, .padding = 1}), nn::ReLU(),
+                               nn::ConvTranspose2d(32, 1, 4, {.stride = 2, .padding = 1}),  nn::Sigmoid()};
+       },
+       [] {
+         return rand({6, 1, 32, 32});
+       }},
+  };
+}
+
+enum class Mode { Training, Evaluating, Frozen };
+
+/// The output and all gradients. A probe on every layer keeps any two from fusing.
+StateDict run_example(const Example& example, Mode mode, DType dtype, bool fused) {
+  manual_seed(2);
+  const nn::Sequential network = example.build();
+  for (const auto& [name, tensor] : network.state_dict()) {
+    if (tensor.rank() == 1 && name.find("bn") != std::string::npos) tensor.assign(tensor + 0.3 * rand(tensor.shape()));
+  }
+  const Tensor x = example.input().to(dtype).requires_grad();
+  network.to(dtype);
+  network.train(mode == Mode::Training);
+  network.requires_grad(mode != Mode::Frozen);
+  std::list<nn::Probe> probes;
+  network.visit([&](const std::string& path, const nn::Module&) {
+    if (!fused) probes.emplace_back(network, path);
+  });
+  const Tensor y = network(x);
+  backward(y, {.error = randn(y.shape()).to(dtype)});
+  StateDict results{{"output", y}, {"input", x.grad()}};
+  for (const auto& [name, tensor] : network.state_dict()) results[name] = tensor.tracks_grad() ? tensor.grad() : tensor;
+  return results;
+}
+
+}  // namespace
+
+TEST_CASE("fused layers match separate ones") {
+  const Mode mode = GENERATE(Mode::Training, Mode::Evaluating, Mode::Frozen);
+  for (const Example& example : examples()) {
+    CAPTURE(example.name, mode);
+    const StateDict expected = run_example(example, mode, float64, false);
+    const auto check = [&](const StateDict& actual, double tolerance) {
+      for (const auto& entry : expected) {
+        CAPTURE(entry.first);
+        if (norm(entry.second.to(float64)).item() < 1e-9) continue;  // a bias that batch norm takes out again
+        CHECK(relative_error(actual.at(entry.first), entry.second) < tolerance);
+      }
+    };
+    if (mode != Mode::Evaluating) check(run_example(example, mode, float64, true), 1e-10);
+    for_each_isa([&] { check(run_example(example, mode, float32, true), 1e-4); });
+  }
+}
+
+TEST_CASE("one seed gives the same bits at 1, 2, 3 and 7 threads") {
+  const KeepSettings keep;
+  for (const Example& example : examples()) {
+    const auto weights_after_training = [&](int threads) {
+      set_thread_count(threads);
+      manual_seed(0);
+      const nn::Sequential network = example.build();
+      optim::Adam adam(network.parameters());
+      for (int step = 0; step < 20; ++step) {
+        adam.zero_grad();
+        mean(square(dropout(network(example.input()), 0.2) - 1)).backward();
+        adam.step();
+      }
+      return network.state_dict();
+    };
+    const StateDict expected = weights_after_training(1);
+    for (const int threads : {2, 3, 7}) {
+      CAPTURE(example.name, threads);
+      CHECK(same_bits(weights_after_training(threads), expected));
+    }
+  }
+}
+
+}  // namespace gestalt::tests
