@@ -1,6 +1,7 @@
-# The command, the examples and the tests. A project that includes Gestalt builds none of them.
+# The command, the examples, the tests and the bench. A project that includes Gestalt builds none of them.
 
 option(GESTALT_TESTS "Build the tests and the examples" ON)
+option(GESTALT_BENCH "Build the kernel bench, which needs Google Benchmark" OFF)
 option(GESTALT_WERROR "Treat warnings as errors" OFF)
 
 set(CMAKE_CXX_STANDARD 20)
@@ -39,4 +40,8 @@ if(GESTALT_TESTS)
 
   enable_testing()
   add_subdirectory(tests)
+endif()
+
+if(GESTALT_BENCH)
+  add_subdirectory(bench)
 endif()

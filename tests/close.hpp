@@ -40,6 +40,8 @@ class KeepSettings {
  public:
   KeepSettings() = default;
   ~KeepSettings() {
+    force_method({});
+    set_precision(Precision::Float32);
     set_isa(isa_);
     set_thread_count(threads_);
   }

@@ -1,5 +1,5 @@
 # shellcheck shell=bash
-# What tools/run, tools/test and tools/lint share. Messages go to stderr: stdout belongs to the command.
+# What the scripts in this folder share. Messages go to stderr: stdout belongs to the command.
 
 root=$(cd "$(dirname "$(realpath "${BASH_SOURCE[0]}")")/.." && pwd)
 
@@ -7,6 +7,9 @@ root=$(cd "$(dirname "$(realpath "${BASH_SOURCE[0]}")")/.." && pwd)
 # shellcheck disable=SC2034
 build_packages=("g++:${CXX:-c++}" cmake:cmake ninja-build:ninja libeigen3-dev nlohmann-json3-dev zlib1g-dev
   libstb-dev libexif-dev libcli11-dev libfmt-dev)
+
+# shellcheck disable=SC2034
+bench_packages=(libbenchmark-dev libdnnl-dev ocl-icd-opencl-dev) # oneDNN's CMake package asks for OpenCL
 
 say() { echo "$*" >&2; }
 
@@ -50,6 +53,18 @@ need() {
   ((${#missing[@]} > 0)) || return 0
   has_apt || die "Install your system's equivalents of these Debian packages: ${*%%:*}"
   apt_install "${missing[@]}"
+}
+
+# python_environment FOLDER PACKAGE...
+python_environment() {
+  local folder=$1
+  shift
+  [[ $(cat "$folder/installed" 2>/dev/null) == "$*" ]] && return
+  need python3:python3 python3-venv
+  say "Installing $* into $folder"
+  python3 -m venv --clear "$folder"
+  "$folder/bin/pip" install --quiet "$@" >&2
+  echo "$*" >"$folder/installed"
 }
 
 # One compiler for each core, as long as each has 2 GB of memory.

@@ -9,7 +9,7 @@
 namespace gestalt::tests {
 namespace {
 
-using kernels::cpu::Method;
+using kernels::Pass;
 
 class Dice {
  public:
@@ -62,23 +62,22 @@ void check_passes(const kernels::Conv& conv, Dice& dice) {
   reference::conv_input_grad(conv, dy.data(), w.data(), dx.data(), down);
   reference::conv_weight_grad(conv, x.data(), dy.data(), dw.data());
 
-  const auto check = [](Method method, const std::vector<float>& expected, const auto& compute) {
-    CAPTURE(method);
-    std::vector<float> actual(expected.size(), NAN);
-    compute(actual.data());
-    CHECK(gap(actual, expected) <= (method == Method::Winograd ? 1e-5 : 0));
-  };
   for_each_isa([&] {
-    for (const Method method : {Method::Direct, cpu::forward_method(conv)}) {
-      check(method, y, [&](float* to) {
-        cpu::conv_forward(conv, x.data(), cpu::pack_for_forward(conv, w.data(), method), to, up);
-      });
-      check(method, dw, [&](float* to) { cpu::conv_weight_grad(conv, x.data(), dy.data(), to, method); });
-    }
-    for (const Method method : {Method::Direct, cpu::input_grad_method(conv)}) {
-      check(method, dx, [&](float* to) {
-        cpu::conv_input_grad(conv, dy.data(), cpu::pack_for_input_grad(conv, w.data(), method), to, down);
-      });
+    for (const Method method : all_methods) {
+      for (const Pass pass : {Pass::Forward, Pass::InputGrad, Pass::WeightGrad}) {
+        if (!cpu::applies(method, conv, pass)) continue;
+        CAPTURE(method, pass);
+        const bool forward = pass == Pass::Forward;
+        const std::vector<float>& expected = forward ? y : (pass == Pass::InputGrad ? dx : dw);
+        std::vector<float> actual(expected.size(), NAN);
+        if (pass == Pass::WeightGrad) {
+          cpu::weight_grad(conv, method, x.data(), dy.data(), actual.data());
+        } else {
+          cpu::convolve(conv, pass, method, (forward ? x : dy).data(), cpu::pack(conv, pass, method, w.data()),
+                        actual.data(), forward ? up : down);
+        }
+        CHECK(gap(actual, expected) <= (method == Method::Winograd ? 1e-5 : 0));
+      }
     }
   });
 }
@@ -110,20 +109,40 @@ TEST_CASE("random shapes") {
 
 TEST_CASE("random shapes that suit the methods for whole vectors of channels") {
   Dice dice(2);
-  for (int trial = 0; trial < 40; ++trial) {
-    const Index kernel = dice.from(0, 1) == 0 ? 3 : dice.from(1, 4), stride = dice.from(0, 2) == 0 ? 2 : 1;
+  for (int trial = 0; trial < 80; ++trial) {
+    const Index stride = dice.from(1, 2), kernel = dice.from(stride + 1, 3 * stride), largest = dice.from(6, 18);
     const auto slide = [&] {
-      const Index in = dice.from(4, 18);
+      const Index in = dice.from(2, largest);
       return slide_of(in, kernel, stride, dice.from(0, 2), 1);
     };
-    check_passes({{dice.from(1, 4), slide(), slide()}, 16 * dice.from(1, 5), 16 * dice.from(1, 9)}, dice);
+    check_passes({{dice.from(1, 4), slide(), slide()}, 16 * dice.from(1, 3), 16 * dice.from(1, 5)}, dice);
   }
+}
+
+TEST_CASE("depthwise and pointwise shapes") {
+  Dice dice(4);
+  for (int trial = 0; trial < 12; ++trial) {
+    const Index channels = dice.from(2, 70), size = dice.from(3, 30), kernel = dice.from(1, 5);
+    const kernels::Slide slide = slide_of(size, kernel, dice.from(1, 2), kernel / 2, 1);
+    check_passes({{dice.from(1, 3), slide, slide}, channels, channels, channels}, dice);
+    const auto nearly_whole_tiles = [&] { return 128 * dice.from(1, 2) - dice.from(0, 3); };
+    check_passes({{dice.from(1, 250)}, nearly_whole_tiles(), nearly_whole_tiles()}, dice);
+  }
+}
+
+TEST_CASE("a NaN in a weight never vanishes, even where it meets only zeros") {
+  const KeepSettings keep;
+  force_method(Method::Sparse);
+  const Tensor w = ones({128, 64});
+  w.edit([](std::span<float> values) { values[70] = NAN; });
+  CHECK(std::isnan(sum(linear(zeros({32, 64}), w)).item()));
 }
 
 TEST_CASE("shapes large enough to be cut into blocks") {
   Dice dice(3);
   const kernels::Slide wide = slide_of(60, 3, 1, 1, 1), narrow = slide_of(4, 3, 1, 1, 1);
   check_passes({{3, wide, wide}, 16, 16}, dice);
+  check_passes({{40, slide_of(6, 3, 1, 0, 1), slide_of(5, 3, 1, 0, 1)}, 16, 32}, dice);
   check_passes({{1, narrow, narrow}, 400, 140}, dice);
   check_passes({{1, {}, slide_of(5000, 3, 1, 0, 1)}, 2, 20}, dice);
   check_passes({{3000}, 70, 30}, dice);

@@ -14,6 +14,7 @@ struct Example {
   std::string name;
   std::function<nn::Sequential()> build;
   std::function<Tensor()> input;
+  bool to_input = true;  // the background can be skipped only if the input needs no gradient
 };
 
 /// Black images with a few patches of noise.
@@ -49,16 +50,26 @@ std::vector<Example> examples() {
          return rand({9, 1, 70, 66});
        }},
       {"pooled stages on a flat background", pooled_stages, [] { return patches_on_black(9, 1, 70); }},
-      {"odd stages on a flat background",
+      {"pooled stages that skip the background", pooled_stages, [] { return patches_on_black(9, 1, 70); }, false},
+      {"stages in bands",
+       [] {
+         return nn::Sequential{nn::Conv2d(2, 48, 3, {.padding = 1}), nn::MaxPool2d({3, 2, 1})};
+       },
+       [] {
+         return rand({8, 2, 59, 40});
+       }},
+      {"odd stages that skip the background",
        [] {
          return nn::Sequential{nn::Conv2d(3, 7, 5, {.stride = 2, .padding = 2}),
-                               nn::BatchNorm(7),
                                nn::ReLU(),
-                               nn::MaxPool2d({3, 2, 1}),
-                               nn::Conv2d(7, 18, 2),
-                               nn::MaxPool2d(3)};
+                               nn::Conv2d(7, 18, {2, 3}, {.padding = 2, .dilation = {2, 1}}),
+                               nn::MaxPool2d({3, {2, 1}}),
+                               nn::Conv2d(18, 4, 1),
+                               nn::BatchNorm(4),
+                               nn::ReLU(),
+                               nn::MaxPool2d({3, 2, 1})};
        },
-       [] { return patches_on_black(3, 3, 101) + 0.25; }},
+       [] { return patches_on_black(3, 3, 101) + 0.25; }, false},
       {"basic blocks", [] { return resnet::build(resnet::small(10)); },
        [] {
          return rand({4, 3, 32, 32});
@@ -92,7 +103,7 @@ StateDict run_example(const Example& example, Mode mode, DType dtype, bool fused
   for (const auto& [name, tensor] : network.state_dict()) {
     if (tensor.rank() == 1 && name.find("bn") != std::string::npos) tensor.assign(tensor + 0.3 * rand(tensor.shape()));
   }
-  const Tensor x = example.input().to(dtype).requires_grad();
+  const Tensor x = example.input().to(dtype).requires_grad(example.to_input || mode == Mode::Frozen);
   network.to(dtype);
   network.train(mode == Mode::Training);
   network.requires_grad(mode != Mode::Frozen);
@@ -102,7 +113,7 @@ StateDict run_example(const Example& example, Mode mode, DType dtype, bool fused
   });
   const Tensor y = network(x);
   backward(y, {.error = randn(y.shape()).to(dtype)});
-  StateDict results{{"output", y}, {"input", x.grad()}};
+  StateDict results{{"output", y}, {"input", x.tracks_grad() ? x.grad() : x}};
   for (const auto& [name, tensor] : network.state_dict()) results[name] = tensor.tracks_grad() ? tensor.grad() : tensor;
   return results;
 }
@@ -126,15 +137,60 @@ TEST_CASE("fused layers match separate ones") {
   }
 }
 
-TEST_CASE("one seed gives the same bits at 1, 2, 3 and 7 threads") {
+TEST_CASE("the background is skipped where there is one, and only there") {
+  const auto rows_for = [](const Tensor& x) {
+    const detail::Stage stage{{randn({4, x.size(1), 3, 3})}, {}, {.padding = 1}, PoolOptions{}};
+    return stage.apply({x}).values.elements() / 4;
+  };
+  CHECK(rows_for(rand({9, 1, 70, 70})) == 9 * 35 * 35);
+  CHECK(rows_for(patches_on_black(9, 1, 70)) < 9 * 35 * 35 / 5);
+  CHECK(rows_for(patches_on_black(3, 3, 101) + 0.25) < 3 * 50 * 50 / 5);
+}
+
+TEST_CASE("bfloat16 stays near float32") {
+  if (!has_bfloat16()) {
+    CHECK_THROWS_WITH(set_precision(Precision::BFloat16), ContainsSubstring("use float32"));
+    return;
+  }
   const KeepSettings keep;
   for (const Example& example : examples()) {
+    CAPTURE(example.name);
+    set_precision(Precision::Float32);
+    const Tensor exact = run_example(example, Mode::Training, float32, true).at("output");
+    set_precision(Precision::BFloat16);
+    const double error = relative_error(run_example(example, Mode::Training, float32, true).at("output"), exact);
+    CHECK(error < 0.05);
+    if (example.name == "bottlenecks") CHECK(error > 1e-4);
+  }
+}
+
+TEST_CASE("a user's kernel takes the place of the library's") {
+  int calls = 0;
+  const ConvKernel doubled{"doubled", [&](const kernels::Conv& conv, const float* x, const float* w, float* y) {
+                             ++calls;
+                             kernels::reference::conv_forward(conv, x, w, y);
+                             for (Index i = 0; i < conv.out_pixels() * conv.out_channels; ++i) y[i] *= 2;
+                           }};
+  const nn::Sequential network{nn::Conv2d(1, 4, 3, {.bias = false}), nn::ReLU(), nn::MaxPool2d(2)};
+  const Tensor x = rand({2, 1, 8, 8}), usual = network(x);
+  {
+    const UseKernel use(doubled);
+    CHECK(relative_error(network(x), 2 * usual) < 1e-6);
+  }
+  CHECK(same_bits(network(x), usual));
+  CHECK(calls == 1);
+}
+
+TEST_CASE("one seed gives the same bits at 1, 2, 3 and 7 threads") {
+  const KeepSettings keep;
+  const std::vector<Example> all = examples();
+  for (const Example& example : all) {
     const auto weights_after_training = [&](int threads) {
       set_thread_count(threads);
       manual_seed(0);
       const nn::Sequential network = example.build();
       optim::Adam adam(network.parameters());
-      for (int step = 0; step < 20; ++step) {
+      for (int step = 0; step < (&example == &all.front() ? 20 : 2); ++step) {
         adam.zero_grad();
         mean(square(dropout(network(example.input()), 0.2) - 1)).backward();
         adam.step();

@@ -3,6 +3,7 @@
 // The backward half of autodiff: error runs down the recorded graph, from the last op to the first.
 
 #include <gestalt/autodiff/graph.hpp>
+#include <gestalt/autodiff/observer.hpp>
 #include <gestalt/core/create.hpp>
 #include <gestalt/core/eigen.hpp>
 
@@ -73,6 +74,7 @@ inline Errors apply_rule(const Node& node, const Tensor& error, const std::vecto
   require(node.backward != nullptr, "backward: error has already passed through this ", node.op,
           ", which then let go of what it saved; run the forward pass again, or pass {.keep_graph = true}");
   try {
+    const Observed observed(node.serial);
     Errors errors = node.backward(error, wanted);
     require(errors.size() == wanted.size(), "needs one error for each of ", wanted.size(), " inputs, got ",
             errors.size());
@@ -105,7 +107,8 @@ std::unordered_map<Node*, Tensor> send_back(const Tensor& output, const Backward
     for (const auto& input : node.inputs) wanted.push_back(leads_on(input));
     if (std::find(wanted.begin(), wanted.end(), true) == wanted.end()) continue;
 
-    Errors sent = apply_rule(node, errors[&node], wanted);
+    // A rule may overwrite an error that nobody else holds, so a target keeps a handle on its own.
+    Errors sent = apply_rule(node, is_target(&node) ? errors[&node].detach() : std::move(errors[&node]), wanted);
     if (!is_target(&node)) errors.erase(&node);
     if (!options.keep_graph) node.backward = nullptr;  // frees the activations that the rule saved
     for (std::size_t i = 0; i < sent.size(); ++i) {

@@ -3,10 +3,13 @@
 // The benchmark's workloads, through the public API. bench/torch_bench.py defines the same ones for PyTorch, with
 // the same layers and the same distributions of weights and inputs.
 
+#include <gestalt/data/folder.hpp>
+#include <gestalt/data/mnist.hpp>
 #include <gestalt/gestalt.hpp>
 #include <gestalt/models/resnet/resnet.hpp>
 
 #include <algorithm>
+#include <filesystem>
 #include <functional>
 #include <memory>
 #include <string>
@@ -14,28 +17,31 @@
 
 namespace gestalt::bench {
 
-using Step = std::function<void()>;
+struct Step {
+  nn::Sequential network;
+  std::function<void()> run;
+};
 
 /// The learning rate is tiny, so that the share of zeros stays as it began.
 inline Step training_step(const nn::Sequential& network, const std::function<Tensor()>& loss) {
-  return [loss, adam = optim::Adam(network.parameters(), {.learning_rate = 1e-6})]() mutable {
-    adam.zero_grad();
-    loss().backward();
-    adam.step();
-  };
+  return {network, [loss, adam = optim::Adam(network.parameters(), {.learning_rate = 1e-6})]() mutable {
+            adam.zero_grad();
+            loss().backward();
+            adam.step();
+          }};
 }
 
-inline Step gpi_step(const resnet::Architecture& architecture) {
+inline Step gpi_step(const resnet::Architecture& architecture, Index batch) {
   const nn::Sequential network = resnet::build(architecture);
   resnet::initialize_like_torchvision(network);
   network.eval();
   network.requires_grad(false);
-  return [network, x = rand({1, 3, 224, 224}).requires_grad()] { grad(sum(square(network(x))), {x}); };
+  return {network, [network, x = rand({batch, 3, 224, 224}).requires_grad()] { grad(sum(square(network(x))), {x}); }};
 }
 
-inline Step robust_step() {
+inline Step robust_step(Index batch) {
   const nn::Sequential network = resnet::build(resnet::small(200));
-  return training_step(network, [network, x = rand({128, 3, 64, 64}), labels = randint(200, {128})] {
+  return training_step(network, [network, x = rand({batch, 3, 64, 64}), labels = randint(200, {batch})] {
     const Tensor probe = x.detach().requires_grad();
     const Tensor g = grad(cross_entropy(network(probe), labels), {probe})[0];
     const Tensor attacked = x + g * (1.5 / (norm(g, {1, 2, 3}, keep_axes) + 1e-12));
@@ -43,7 +49,7 @@ inline Step robust_step() {
   });
 }
 
-inline Step autoencoder_step() {
+inline Step autoencoder_step(Index batch) {
   nn::Sequential network;
   const auto down = [&](Index a, Index b) {
     network.add(nn::Conv2d(a, b, 4, {.stride = 2, .padding = 1})).add(nn::ReLU());
@@ -59,14 +65,14 @@ inline Step autoencoder_step() {
   up(64, 32);
   up(32, 1);
   network.add(nn::Sigmoid());
-  return training_step(network, [network, x = rand({128, 1, 32, 32})] { return l1_loss(network(x), x); });
+  return training_step(network, [network, x = rand({batch, 1, 32, 32})] { return l1_loss(network(x), x); });
 }
 
-inline Step dense_step() {
+inline Step dense_step(Index batch) {
   const nn::Sequential network{nn::Linear(138, 500), nn::ReLU(), nn::Linear(500, 500), nn::ReLU(),
                                nn::Linear(500, 128)};
   return training_step(network,
-                       [network, x = randn({128, 138}), y = randn({128, 128})] { return l1_loss(network(x), y); });
+                       [network, x = randn({batch, 138}), y = randn({batch, 128})] { return l1_loss(network(x), y); });
 }
 
 inline Step pathway_step(const Tensor& images) {
@@ -80,16 +86,22 @@ inline Step pathway_step(const Tensor& images) {
   network.add(nn::Conv2d(32, 32, 2, {.stride = 3})).add(nn::ReLU()).add(nn::Flatten());
   for (const Index inputs : {288, 256}) network.add(nn::Linear(inputs, 256)).add(nn::ReLU()).add(nn::Dropout(0.3));
   network.add(nn::Linear(256, 64));
-  return training_step(
-      network, [network, images, labels = randint(64, {256})] { return cross_entropy(network(images), labels); });
+  return training_step(network, [network, images, labels = randint(64, {images.size(0)})] {
+    return cross_entropy(network(images), labels);
+  });
 }
 
-/// 256 black 140x140 scenes, each with the next three of `objects` ([768 or more, 1, 28, 28]) on a 3x3 grid.
-inline Tensor scenes(const Tensor& objects) {
-  constexpr Index count = 256, side = 140, object = 28;
-  require(
-      objects.rank() == 4 && objects.size(0) >= 3 * count && objects.elements() == objects.size(0) * object * object,
-      "pathway-step: needs at least ", 3 * count, " objects of 28x28 pixels, got shape ", objects.shape());
+/// Black 140x140 scenes, each with three of Fashion-MNIST's training images on a 3x3 grid.
+inline Tensor scenes(Index count, std::filesystem::path folder) {
+  constexpr Index side = 140, object = 28;
+  if (folder.empty()) folder = data_folder() / "fashion-mnist";
+  if (folder == data_folder() / "fashion-mnist" && !exists(folder))
+    folder = "/usr/share/datasets/fashion-mnist";  // Debian's
+  require(is_directory(folder), "pathway-step needs Fashion-MNIST, and ", folder.string(),
+          " is missing; install dataset-fashion-mnist, or name its folder with --fashion");
+  const Tensor objects = load_mnist(folder, MnistPart::Train, 3 * count).inputs;
+  require(objects.shape() == Shape{3 * count, 1, object, object}, "pathway-step: needs ", 3 * count,
+          " objects of 28x28 pixels, got shape ", objects.shape());
   Tensor images = zeros({count, 1, side, side});
   images.edit([&](std::span<float> pixels) {
     const float* from = objects.values().data();
@@ -106,23 +118,21 @@ inline Tensor scenes(const Tensor& objects) {
   return images;
 }
 
-struct Workload {
-  std::string name;
-  std::function<Step()> prepare;
-};
+inline std::vector<std::string> workload_names() {
+  return {"gpi-resnet50", "gpi-resnet18",       "robust-step", "autoencoder-step",
+          "dense-step",   "pathway-noise-step", "pathway-step"};
+}
 
-/// Only `pathway-step` uses `objects`, which are Fashion-MNIST's training images.
-inline std::vector<Workload> workloads(const Tensor& objects) {
-  return {{"gpi-resnet50", [] { return gpi_step(resnet::resnet50()); }},
-          {"gpi-resnet18", [] { return gpi_step(resnet::resnet18()); }},
-          {"robust-step", robust_step},
-          {"autoencoder-step", autoencoder_step},
-          {"dense-step", dense_step},
-          {"pathway-noise-step",
-           [] {
-             return pathway_step(rand({256, 1, 140, 140}));
-           }},
-          {"pathway-step", [=] { return pathway_step(scenes(objects)); }}};
+/// `factor` multiplies the batch.
+inline Step prepare(const std::string& name, Index factor = 1, const std::filesystem::path& fashion = {}) {
+  if (name == "gpi-resnet50") return gpi_step(resnet::resnet50(), factor);
+  if (name == "gpi-resnet18") return gpi_step(resnet::resnet18(), factor);
+  if (name == "robust-step") return robust_step(128 * factor);
+  if (name == "autoencoder-step") return autoencoder_step(128 * factor);
+  if (name == "dense-step") return dense_step(128 * factor);
+  if (name == "pathway-noise-step") return pathway_step(rand({256 * factor, 1, 140, 140}));
+  require(name == "pathway-step", "no workload is named '", name, "'");
+  return pathway_step(scenes(256 * factor, fashion));
 }
 
 }  // namespace gestalt::bench

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <initializer_list>
 #include <locale>
 #include <sstream>
 #include <stdexcept>
@@ -13,23 +14,53 @@ class Error : public std::runtime_error {
   using std::runtime_error::runtime_error;
 };
 
+namespace detail {
+
+/// Anything that can be printed. Messages hide their parts' types, or each one would be compiled on its own.
+class Printable {
+ public:
+  Printable(const char* words)  // NOLINT(google-explicit-constructor)
+      : Printable(words, [](std::ostream& out, const void* part) { out << static_cast<const char*>(part); }) {}
+  template <class T>
+  Printable(const T& value)  // NOLINT(google-explicit-constructor)
+      : Printable(&value, [](std::ostream& out, const void* part) { out << *static_cast<const T*>(part); }) {}
+
+  [[gnu::noinline]] static std::string join(std::initializer_list<Printable> parts) {
+    std::ostringstream out;
+    out.imbue(std::locale::classic());  // or a program's locale could turn 1000 into "1,000"
+    for (const Printable& part : parts) part.print_(out, part.part_);
+    return out.str();
+  }
+
+  [[noreturn, gnu::cold, gnu::noinline]] static void raise(std::initializer_list<Printable> parts) {
+    throw Error(join(parts));
+  }
+
+ private:
+  using Print = void (*)(std::ostream&, const void*);
+
+  Printable(const void* part, Print how) : part_(part), print_(how) {}
+
+  const void* part_;
+  Print print_;
+};
+
+}  // namespace detail
+
 /// The parts, printed one after another.
 template <class... Parts>
 std::string text(const Parts&... parts) {
-  std::ostringstream out;
-  out.imbue(std::locale::classic());  // or a program's locale could turn 1000 into "1,000"
-  (out << ... << parts);
-  return out.str();
+  return detail::Printable::join({parts...});
 }
 
 template <class... Parts>
-[[noreturn, gnu::cold, gnu::noinline]] void fail(const Parts&... message) {
-  throw Error(text(message...));
+[[noreturn]] void fail(const Parts&... message) {
+  detail::Printable::raise({message...});
 }
 
 template <class... Parts>
 void require(bool condition, const Parts&... message) {
-  if (!condition) fail(message...);
+  if (!condition) detail::Printable::raise({message...});
 }
 
 }  // namespace gestalt

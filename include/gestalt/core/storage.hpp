@@ -22,7 +22,7 @@ class Storage {
   /// What is worth keeping about these values until they change.
   enum class Derived { RowMajorCopy, ForwardWeights, BackwardWeights, FoldedNorm };
   /// Whatever else a derived thing depends on.
-  using Key = std::array<std::uint64_t, 6>;
+  using Key = std::array<std::uint64_t, 8>;
 
   Storage(std::size_t bytes, Layout order) : memory(bytes), layout(order) {}
 

@@ -29,8 +29,9 @@ inline std::filesystem::path find_mnist_file(const std::filesystem::path& folder
 
 }  // namespace detail
 
-/// MNIST or Fashion-MNIST: inputs N x 1 x 28 x 28 in 0 to 1, and int64 labels.
-inline Batch load_mnist(const std::filesystem::path& folder, MnistPart part = MnistPart::Train) {
+/// MNIST or Fashion-MNIST: inputs N x 1 x 28 x 28 in 0 to 1, and int64 labels. `most` keeps only the first so many.
+inline Batch load_mnist(const std::filesystem::path& folder, MnistPart part = MnistPart::Train,
+                        Index most = max_elements) {
   const std::string prefix = part == MnistPart::Train ? "train" : "t10k";
   const std::filesystem::path images_path = detail::find_mnist_file(folder, prefix + "-images", 3);
   const std::filesystem::path labels_path = detail::find_mnist_file(folder, prefix + "-labels", 1);
@@ -42,7 +43,9 @@ inline Batch load_mnist(const std::filesystem::path& folder, MnistPart part = Mn
   require(labels.dtype() == int64 && labels.shape() == Shape{count}, labels_path.string(), ": needs ", count,
           " integer labels, one for each image, got ", labels.dtype(), " of shape ", labels.shape());
   const auto pixel = [&](Index i) { return static_cast<std::uint8_t>(images.big_endian_data[i]) / 255.0; };
-  return {generate({count, 1, images.shape[1], images.shape[2]}, float32, pixel), labels};
+  const Index kept = std::min(count, most);
+  return {generate({kept, 1, images.shape[1], images.shape[2]}, float32, pixel),
+          generate({kept}, int64, [all = labels.values<std::int64_t>()](Index i) { return all[i]; })};
 }
 
 }  // namespace gestalt

@@ -26,7 +26,7 @@ inline Range steps_into(const Range& target, Index start, Index step, const Rang
   return all.within({first_at_or_past(target.first), first_at_or_past(target.end)});
 }
 
-/// A window sliding along one axis of an image.
+/// A window sliding along one axis of an image. `padding` comes before it; `out` decides how much comes after.
 struct Slide {
   Index in = 1, out = 1, kernel = 1, stride = 1, padding = 0, dilation = 1;
 
@@ -43,9 +43,24 @@ struct Slide {
   /// The outputs for which one tap is not padding.
   Range outputs_inside(Index tap) const { return steps_into({0, in}, input_at(0, tap), stride, {0, out}); }
 
+  /// The taps of all windows that are not padding.
+  Index terms() const {
+    Index count = 0;
+    for (Index tap = 0; tap < kernel; ++tap) count += outputs_inside(tap).size();
+    return count;
+  }
+
   /// The outputs whose windows overlap these inputs.
   Range outputs_over(const Range& inputs) const {
     return steps_into({inputs.first - reach() + 1, inputs.end}, -padding, stride, {0, out});
+  }
+
+  /// Keeps only these outputs and the inputs that they read, and returns which those were.
+  Range narrow_to(const Range& outputs) {
+    const Index start = input_at(outputs.first, 0);
+    const Range inputs = Range{start, input_at(outputs.end - 1, 0) + reach()}.within({0, in});
+    *this = {inputs.size(), outputs.size(), kernel, stride, inputs.first - start, dilation};
+    return inputs;
   }
 };
 
@@ -69,7 +84,11 @@ struct Conv : Window {
   Index group_out() const { return out_channels / groups; }
   Index weights() const { return out_channels * group_in() * taps(); }
   bool is_pointwise() const { return taps() == 1 && y.stride * x.stride == 1 && y.padding == 0 && x.padding == 0; }
+  bool is_matrix_product() const { return is_pointwise() && groups == 1; }
 };
+
+/// Activity goes up in the forward pass. The other two take the error at the output to the input and to the weights.
+enum class Pass { Forward, InputGrad, WeightGrad };
 
 struct Pool : Window {
   Index channels = 1;
@@ -105,11 +124,16 @@ struct Normal {
   const T* scale;
 };
 
-/// Error that came back through a ReLU: it counts only where `gate`, the ReLU's output, is positive.
+/// All that ReLU's backward rule needs: bit i % 8 of byte i / 8 is set unless output i was 0 or less.
+using GateByte = std::uint8_t;
+/// Kernels read and write a few bytes at a time, so there are some to spare.
+constexpr Index gate_bytes(Index values) { return values / 8 + 8; }
+
+/// Error that came back through a ReLU: it counts only where the gate is open.
 template <class T>
 struct Gated {
   const T* error;
-  const T* gate = nullptr;  // null: no ReLU
+  const GateByte* gate = nullptr;  // null: no ReLU
 };
 
 }  // namespace gestalt::kernels

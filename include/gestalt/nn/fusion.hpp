@@ -24,50 +24,54 @@ class FusedChain {
   explicit FusedChain(std::span<const NamedLayer> layers, detail::Fused ending = {})
       : layers_(layers), ending_(std::move(ending)) {}
 
-  Tensor run(Tensor x) && {
+  Tensor run(const Tensor& input) && {
+    detail::Images x{input};
     while (next_ < layers_.size()) {
       first_ = next_;
       try {
+        const Observed observed(*layers_[first_].layer);
         x = run_next(x);
       } catch (const Error& failure) {
         fail("layer ", layers_[first_].name, ": ", failure.what());
       }
     }
-    return ending_.apply_separately(x);
+    return ending_.apply_separately(x.whole());
   }
 
  private:
-  Tensor run_next(const Tensor& x) {
-    Tensor y;
+  detail::Images run_next(const detail::Images& x) {
+    detail::Images y;
     if (const auto* const conv = take<Conv2d>()) {
-      y = run_conv(*conv, x);
+      y = take_stage(*conv, x).apply(x);
     } else if (const auto* const norm = take<BatchNorm>()) {
-      y = norm->forward_fused(x, take_ending());
+      y = {norm->forward_fused(x.whole(), take_ending())};
     } else if (const auto* const dense = take<Linear>()) {
-      y = dense->forward_fused(x, take_ending());
+      y = {dense->forward_fused(x.whole(), take_ending())};
     } else if (const auto* const transposed = take<ConvTranspose2d>()) {
-      y = transposed->forward_fused(x, take_ending());
+      y = {transposed->forward_fused(x.whole(), take_ending())};
     } else {
-      return (*layers_[next_++].layer)(x);
+      return {(*layers_[next_++].layer)(x.whole())};
     }
-    return layers_[next_ - 1].layer->through_taps(y);
+    return watched() ? detail::Images{layers_[next_ - 1].layer->through_taps(y.whole())} : y;
   }
 
-  Tensor run_conv(const Conv2d& conv, const Tensor& x) {
-    detail::Weights weights{conv.weight()};
-    Tensor bias = conv.bias();
+  detail::Stage take_stage(const Conv2d& conv, const detail::Images& x) {
+    detail::Stage stage{{conv.weight()}, conv.bias(), conv.options()};
     if (const auto* const norm = peek<BatchNorm>(); norm != nullptr && can_fold(conv, *norm)) {
       ++next_;
-      const BatchNorm::Folded folded = norm->folded(bias);
-      weights.scale = folded.scale;
-      bias = folded.shift;
+      const BatchNorm::Folded folded = norm->folded(stage.bias);
+      stage.weights.scale = folded.scale;
+      stage.bias = folded.shift;
     }
-    const detail::Fused fused = take_ending();
+    stage.ending = take_ending();
     if (const auto* const pool = take<MaxPool2d>()) {
-      const bool relu = fused.relu || take<ReLU>() != nullptr;  // ReLU and max commute
-      return detail::conv_pool(x, weights, bias, conv.options(), pool->options(), relu);
+      stage.pooling = pool->options();
+      stage.ending.relu = stage.ending.relu || take<ReLU>() != nullptr;  // ReLU and max commute
     }
-    return detail::plan_conv(x, weights.weight, conv.options()).apply(x, weights, bias, conv.feedback(), fused);
+    // On a flat background, pools see ties. Who wins them shows only in the gradient of the input.
+    if (first_ == 0 && needs_grad(x.values)) exact_ties_ = stage.sees_flat_background(x.values);
+    stage.weights.exact_ties = exact_ties_;
+    return stage;
   }
 
   /// A norm that does not fit the convolution runs alone, and says what is wrong.
@@ -102,6 +106,7 @@ class FusedChain {
 
   std::span<const NamedLayer> layers_;
   detail::Fused ending_;
+  bool exact_ties_ = false;
   std::size_t first_ = 0, next_ = 0;  // the run so far
 };
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <gestalt/autodiff/graph.hpp>
+#include <gestalt/autodiff/observer.hpp>
 #include <gestalt/core/state_dict.hpp>
 
 #include <algorithm>
@@ -48,7 +49,10 @@ class Module {
   Module& operator=(const Module&) = default;
   virtual ~Module() = default;
 
-  Tensor operator()(const Tensor& x) const { return through_taps(forward(x)); }
+  Tensor operator()(const Tensor& x) const {
+    const Observed observed(*this);
+    return through_taps(forward(x));
+  }
 
   // ---- Parts by name
 

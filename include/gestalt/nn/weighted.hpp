@@ -112,7 +112,7 @@ class ConvTranspose2d : public Weighted {
         options_{settings.stride, settings.padding, settings.output_padding, settings.dilation, settings.groups} {}
 
   Tensor forward_fused(const Tensor& x, const detail::Fused& fused) const {
-    return detail::plan_conv_transpose(x, weight(), options_).apply(x, {weight()}, bias(), feedback(), fused);
+    return detail::plan_conv_transpose(x.shape(), weight(), options_).apply(x, {weight()}, bias(), feedback(), fused);
   }
 
  protected:

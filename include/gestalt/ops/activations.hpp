@@ -2,23 +2,20 @@
 
 #include <gestalt/core/random.hpp>
 #include <gestalt/ops/elementwise.hpp>
+#include <gestalt/ops/gate.hpp>
 #include <gestalt/ops/reduce.hpp>
 
 namespace gestalt {
 
 /// Records y as relu(x). The rule needs only y, so a kernel that applied ReLU on its way out passes y for both.
 inline Tensor record_relu(const Tensor& y, const Tensor& x) {
-  const auto gate = [y = Saved(y)](const Tensor& error) {
-    return map(
-        "relu", [](const auto& e, const auto& out) GESTALT_INLINE { return e.gated_by(out); }, error, *y);
-  };
-  return record("relu", y, {{x, gate}});
+  if (!needs_grad(x)) return y.detach();
+  return record("relu", y, {{x, [gate = detail::Gate::of(y)](const Tensor& error) { return gate.pass(error); }}});
 }
 
 inline Tensor relu(const Tensor& x) {
-  return record_relu(map(
-                         "relu", [](const auto& v) GESTALT_INLINE { return v.rectified(); }, x),
-                     x);
+  const auto rectify = [](const auto& v) GESTALT_INLINE { return v.rectified(); };
+  return record_relu(map("relu", rectify, x), x);
 }
 
 inline Tensor sigmoid(const Tensor& x) {

@@ -2,6 +2,8 @@
 
 #include <gestalt/ops/projection.hpp>
 
+#include <optional>
+
 namespace gestalt {
 
 struct BatchNormOptions {
@@ -56,14 +58,16 @@ inline Moments batch_moments(const Tensor& x, const NormTensors& norm, double mo
 
 /// The backward rule, for the inputs x, weight, bias and residual.
 struct NormRule {
-  Saved x, gate;
+  Saved x;
+  std::optional<Gate> gate;
   Tensor mean, inverse_deviation, scale;
   bool training;
 
   Errors operator()(const Tensor& error, const std::vector<bool>& wanted) const {
     return with_float(error.dtype(), [&]<class T>() {
-      const Tensor input = channels_last(*x), dy = channels_last(error), relu_output = channels_last(*gate);
-      const kernels::Gated<T> gated{dy.raw<T>(), raw_or_null<T>(relu_output)};
+      const Tensor spare = room_for_result(error, Layout::ChannelsLast);
+      const Tensor input = channels_last(*x), dy = channels_last(error);
+      const kernels::Gated<T> gated{dy.raw<T>(), gate ? gate->bytes() : nullptr};
       const kernels::Table table = table_of(input);
       const Tensor sums = zeros_like(mean), products = zeros_like(mean);
       if (training || wanted[1] || wanted[2]) {
@@ -74,8 +78,8 @@ struct NormRule {
       // part along the normalised x.
       const double share = training ? 1.0 / static_cast<double>(table.rows) : 0.0;
       const Tensor offset = sums * share, slope = to_weight * inverse_deviation * share;
-      const Tensor dx(input.shape(), input.dtype(), Layout::ChannelsLast);
-      const Tensor passed = wanted[3] ? Tensor(input.shape(), input.dtype(), Layout::ChannelsLast) : Tensor();
+      const Tensor dx = wanted[3] ? Tensor(input.shape(), input.dtype(), Layout::ChannelsLast) : spare;
+      const Tensor passed = wanted[3] ? spare : Tensor();
       kernels::normalize_grad(table, gated, input.raw<T>(), kernels::Normal<T>{mean.raw<T>(), scale.raw<T>()},
                               offset.raw<T>(), slope.raw<T>(), dx.raw<T>(), raw_or_null<T>(passed));
       return Errors{dx, to_weight, sums, passed};
@@ -94,13 +98,14 @@ inline Tensor batch_norm(const Tensor& x, const NormTensors& norm, const BatchNo
   const Tensor inverse_deviation = 1 / sqrt(moments.variance + options.epsilon);
   const Tensor scale = norm.weight.defined() ? norm.weight.detach() * inverse_deviation : inverse_deviation;
   const Tensor y(x.shape(), x.dtype(), Layout::ChannelsLast);
+  const auto gate = fused.relu && !NoGrad::active() ? std::optional(Gate(y)) : std::nullopt;
   with_float(x.dtype(), [&]<class T>() {
     kernels::normalize(table_of(x), input.raw<T>(), kernels::Normal<T>{moments.mean.raw<T>(), scale.raw<T>()},
-                       kernels::Finish<T>{raw_or_null<T>(norm.bias), raw_or_null<T>(residual), fused.relu}, y.raw<T>());
+                       kernels::Finish<T>{raw_or_null<T>(norm.bias), raw_or_null<T>(residual), fused.relu}, y.raw<T>(),
+                       gate ? gate->bytes() : nullptr);
   });
-  return record(
-      "batch_norm", y, {x, norm.weight, norm.bias, fused.residual},
-      NormRule{Saved(x), fused.relu ? Saved(y) : Saved(), moments.mean, inverse_deviation, scale, options.training});
+  return record("batch_norm", y, {x, norm.weight, norm.bias, fused.residual},
+                NormRule{Saved(x), gate, moments.mean, inverse_deviation, scale, options.training});
 }
 
 }  // namespace detail

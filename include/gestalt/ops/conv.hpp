@@ -35,22 +35,22 @@ WindowSettings conv_settings(std::string_view op, const Tensor& w, const Options
   return settings;
 }
 
-inline void require_channels(std::string_view op, const Tensor& x, const Tensor& w, Index channels) {
-  require(x.size(1) == channels, op, ": a weight of shape ", w.shape(), " needs ", channels,
-          " input channels, got an input of shape ", x.shape());
+inline void require_channels(std::string_view op, const Shape& x, const Tensor& w, Index channels) {
+  require(x[1] == channels, op, ": a weight of shape ", w.shape(), " needs ", channels,
+          " input channels, got an input of shape ", x);
 }
 
-inline Projection plan_conv(const Tensor& x, const Tensor& w, const ConvOptions& options) {
+inline Projection plan_conv(const Shape& x, const Tensor& w, const ConvOptions& options) {
   constexpr std::string_view op = "conv2d";
   const Size2 image = image_size(op, x);
   const WindowSettings settings = conv_settings(op, w, options);
   require_channels(op, x, w, w.size(1) * options.groups);
-  const kernels::Conv conv{settings.over(op, x.size(0), image), x.size(1), w.size(0), options.groups};
+  const kernels::Conv conv{settings.over(op, x[0], image), x[1], w.size(0), options.groups};
   return {op, conv, Direction::Up, {conv.batch, conv.out_channels, conv.y.out, conv.x.out}};
 }
 
 /// Finds the convolution that this one is the backward pass of.
-inline Projection plan_conv_transpose(const Tensor& x, const Tensor& w, const ConvTransposeOptions& options) {
+inline Projection plan_conv_transpose(const Shape& x, const Tensor& w, const ConvTransposeOptions& options) {
   constexpr std::string_view op = "conv_transpose2d";
   const Size2 image = image_size(op, x);
   const WindowSettings settings = conv_settings(op, w, options);
@@ -65,10 +65,8 @@ inline Projection plan_conv_transpose(const Tensor& x, const Tensor& w, const Co
     require(slide.in > 0, op, ": padding ", options.padding, " leaves no output from a ", image, " input");
     return slide;
   };
-  const kernels::Conv conv{{x.size(0), slide_along(&Size2::h), slide_along(&Size2::w)},
-                           w.size(1) * options.groups,
-                           w.size(0),
-                           options.groups};
+  const kernels::Conv conv{
+      {x[0], slide_along(&Size2::h), slide_along(&Size2::w)}, w.size(1) * options.groups, w.size(0), options.groups};
   return {op, conv, Direction::Down, {conv.batch, conv.in_channels, conv.y.in, conv.x.in}};
 }
 
@@ -76,13 +74,13 @@ inline Projection plan_conv_transpose(const Tensor& x, const Tensor& w, const Co
 
 /// x is [batch, in, H, W], w is [out, in / groups, kernel H, kernel W], and the bias, if any, is [out].
 inline Tensor conv2d(const Tensor& x, const Tensor& w, const Tensor& bias = {}, const ConvOptions& options = {}) {
-  return detail::plan_conv(x, w, options).apply(x, {w}, bias, options.feedback, {});
+  return detail::plan_conv(x.shape(), w, options).apply(x, {w}, bias, options.feedback, {});
 }
 
 /// The backward pass of conv2d as a forward op. w is [in, out / groups, kernel H, kernel W].
 inline Tensor conv_transpose2d(const Tensor& x, const Tensor& w, const Tensor& bias = {},
                                const ConvTransposeOptions& options = {}) {
-  return detail::plan_conv_transpose(x, w, options).apply(x, {w}, bias, options.feedback, {});
+  return detail::plan_conv_transpose(x.shape(), w, options).apply(x, {w}, bias, options.feedback, {});
 }
 
 }  // namespace gestalt

@@ -1,47 +1,119 @@
 #pragma once
 
-// conv2d, max_pool2d and perhaps relu as one op. Layers choose it; the result is that of the separate ops.
+// conv2d, max_pool2d and relu as one op, over whole images or over those parts that differ from a flat background.
+// Layers choose it; the result is that of the separate ops.
 
-#include <gestalt/kernels/cpu/conv_pool.hpp>
+#include <gestalt/kernels/cpu/flat_patches.hpp>
 #include <gestalt/ops/conv.hpp>
 #include <gestalt/ops/pool.hpp>
 
+#include <memory>
+#include <optional>
+
 namespace gestalt::detail {
 
-inline Tensor conv_pool(const Tensor& x, const Weights& weights, const Tensor& bias, const ConvOptions& options,
-                        const PoolOptions& pooling, bool relu) {
-  const Tensor& w = weights.weight;
-  const Projection projection = plan_conv(x, w, options);
-  projection.check(x, w, bias, options.feedback);
-  const kernels::Conv conv = projection.conv;
-  const kernels::Pool pool = plan_pool("max_pool2d", projection.output, pooling);
-  const kernels::cpu::ConvPool kernel(conv, pool);
-  if (x.dtype() != float32 || !kernel.pays()) {
-    return max_pool(projection.apply(x, weights, bias, options.feedback, {}), pooling, relu);
+/// A tensor, or, while there is a map, only the table of its distinct pixels: see kernels/cpu/flat.hpp.
+struct Images {
+  Tensor values;
+  std::shared_ptr<const kernels::cpu::PixelMap> map{};
+
+  Shape shape() const { return map ? Shape{map->images(), map->channels, map->height, map->width} : values.shape(); }
+
+  Tensor whole() const {
+    if (!map) return values;
+    const Tensor images(shape(), float32, Layout::ChannelsLast);
+    kernels::cpu::expand(*map, values.raw<float>(), images.raw<float>());
+    const auto to_table = [pixels = map, table = values.shape()](const Tensor& error) {
+      Tensor sums(table, float32, Layout::ChannelsLast);
+      kernels::cpu::expand_grad(*pixels, channels_last(error).raw<float>(), sums.raw<float>());
+      return sums;
+    };
+    return record("expand background", images, {{values, to_table}});
+  }
+};
+
+/// One convolution layer and what follows it.
+struct Stage {
+  Weights weights;
+  Tensor bias;
+  ConvOptions options;
+  std::optional<PoolOptions> pooling{};
+  Fused ending{};
+
+  Images apply(const Images& x) const {
+    const Projection projection = plan_conv(x.shape(), weights.weight, options);
+    projection.check(x.values, weights.weight, bias, options.feedback);
+    const kernels::cpu::ConvPool both{projection.conv,
+                                      plan_pool("max_pool2d", projection.output, pooling.value_or(PoolOptions{1}))};
+    const bool can_fuse = x.values.dtype() == float32 && !ending.residual.defined() && !UseKernel::active() &&
+                          kernels::cpu::ConvPool::pays(both.conv);
+    if (can_fuse) {
+      if (const std::optional<Images> y = skip_background(x, both)) return *y;
+      if (pooling) return {fused(std::make_shared<kernels::cpu::ImagePieces>(both), x.whole())};
+    }
+    if (!pooling) return {projection.apply(x.whole(), weights, bias, options.feedback, ending)};
+    return {max_pool(projection.apply(x.whole(), weights, bias, options.feedback, {}), *pooling, ending.relu)};
   }
 
-  const Winners winners = make_winners(pool);
-  const Tensor y = pool_output(pool, float32);
-  kernel.forward(channels_last(x).raw<float>(), *weights.packed(conv, Direction::Up), raw_or_null<float>(bias), relu,
-                 y.raw<float>(), winners->data());
+  bool sees_flat_background(const Tensor& x) const {
+    if (!pooling || x.dtype() != float32) return false;
+    const kernels::Conv conv = plan_conv(x.shape(), weights.weight, options).conv;
+    return kernels::cpu::find_background(conv, channels_last(x).raw<float>()).has_value();
+  }
 
-  const Saved input = needs_grad(w) ? Saved(x) : Saved();
-  const Saved back = needs_grad(x) ? Saved(options.feedback.defined() ? options.feedback : w) : Saved();
-  const std::vector<Shape> shapes{x.shape(), w.shape(), {conv.out_channels}};
-  return record("conv2d + max_pool2d", y, {x, w, bias},
-                [=, scale = weights.scale](const Tensor& error, const std::vector<bool>& wanted) {
-                  Errors errors(3);
-                  for (std::size_t i = 0; i < errors.size(); ++i) {
-                    if (wanted[i])
-                      errors[i] = Tensor(shapes[i], float32, i == 0 ? Layout::ChannelsLast : Layout::RowMajor);
-                  }
-                  const auto packed = wanted[0] ? Weights{*back, scale}.packed(conv, Direction::Down) : nullptr;
-                  kernel.backward(channels_last(error).raw<float>(), winners->data(),
-                                  raw_or_null<float>(wanted[1] ? channels_last(*input) : Tensor()), packed.get(),
-                                  raw_or_null<float>(errors[0]), raw_or_null<float>(errors[1]),
-                                  raw_or_null<float>(errors[2]));
-                  return errors;
-                });
-}
+  /// Errors at the background's places are only ever known as a sum, so the images may not need a gradient.
+  std::optional<Images> skip_background(Images x, const kernels::cpu::ConvPool& both) const {
+    namespace cpu = kernels::cpu;
+    if (both.pool.y.padding + both.pool.x.padding > 0 || forced_method()) return std::nullopt;
+    if (!x.map) {
+      if (needs_grad(x.values)) return std::nullopt;
+      x.values = channels_last(x.values);
+      const std::optional<Index> background = cpu::find_background(both.conv, x.values.raw<float>());
+      if (!background) return std::nullopt;
+      x.map = std::make_shared<cpu::PixelMap>(cpu::map_pixels(both.conv, x.values.raw<float>(), *background));
+    }
+    const auto patches = std::make_shared<cpu::PatchPieces>(x.map, both);
+    if (!patches->pays()) return std::nullopt;
+    return Images{fused(patches, x.values), patches->output()};
+  }
+
+  Tensor fused(const std::shared_ptr<const kernels::cpu::Pieces>& pieces, const Tensor& x) const {
+    const kernels::Conv& conv = pieces->whole.conv;
+    const Tensor& w = weights.weight;
+    const Winners winners = make_winners(pieces->whole.pool);
+    const Tensor y = pool_output(pieces->whole.pool, float32), input = channels_last(x);
+    const Method method = weights.method(conv, kernels::Pass::Forward);
+    pieces->forward(input.raw<float>(), {method, *weights.packed(conv, kernels::Pass::Forward, method),
+                                         raw_or_null<float>(bias), ending.relu, y.raw<float>(), winners->data()});
+    const Saved back = needs_grad(x) ? Saved(options.feedback.defined() ? options.feedback : w) : Saved();
+    return record(
+        "conv2d + max_pool2d", y, {x, w, bias},
+        Rule{pieces, winners, needs_grad(w) ? Saved(input) : Saved(), back, weights.scale, x.shape(), w.shape()});
+  }
+
+  /// The backward rule, for the inputs x, weight and bias.
+  struct Rule {
+    std::shared_ptr<const kernels::cpu::Pieces> pieces;
+    Winners winners;
+    Saved x, back;
+    Tensor scale;
+    Shape x_shape, w_shape;
+
+    Errors operator()(const Tensor& error, const std::vector<bool>& wanted) const {
+      const kernels::Conv& conv = pieces->whole.conv;
+      const Tensor dy = channels_last(error),
+                   dx = wanted[0] ? Tensor(x_shape, float32, Layout::ChannelsLast) : Tensor();
+      const Tensor dw = wanted[1] ? Tensor(w_shape) : Tensor(), db = wanted[2] ? Tensor({conv.out_channels}) : Tensor();
+      const Method method = kernels::cpu::choose_method(conv, kernels::Pass::InputGrad);
+      const auto packed = wanted[0] ? Weights{*back, scale}.packed(conv, kernels::Pass::InputGrad, method) : nullptr;
+      kernels::cpu::ConvPoolBackward pass{dy.raw<float>(), winners->data(),        method,
+                                          packed.get(),    raw_or_null<float>(dw), raw_or_null<float>(db),
+                                          pieces->tasks(), conv.weights(),         conv.out_channels};
+      pieces->backward(wanted[1] ? (*x).raw<float>() : nullptr, pass, raw_or_null<float>(dx));
+      pass.finish();
+      return {dx, dw, db};
+    }
+  };
+};
 
 }  // namespace gestalt::detail

@@ -26,7 +26,7 @@ inline kernels::Pool plan_pool(std::string_view op, const Shape& images, const P
 
 inline kernels::Pool plan_pool(std::string_view op, const Tensor& x, const PoolOptions& options) {
   require_floats(op, x);
-  image_size(op, x);
+  image_size(op, x.shape());
   return plan_pool(op, x.shape(), options);
 }
 
@@ -85,12 +85,12 @@ inline Tensor avg_pool2d(const Tensor& x, const PoolOptions& options = {}) {
 
 /// The mean of each channel of each image, as [batch, channels, 1, 1].
 inline Tensor global_avg_pool2d(const Tensor& x) {
-  return avg_pool2d(x, {.kernel = detail::image_size("global_avg_pool2d", x)});
+  return avg_pool2d(x, {.kernel = detail::image_size("global_avg_pool2d", x.shape())});
 }
 
 /// The maximum of each channel of each image, as [batch, channels, 1, 1].
 inline Tensor global_max_pool2d(const Tensor& x) {
-  return max_pool2d(x, {.kernel = detail::image_size("global_max_pool2d", x)});
+  return max_pool2d(x, {.kernel = detail::image_size("global_max_pool2d", x.shape())});
 }
 
 }  // namespace gestalt

@@ -39,10 +39,10 @@ struct WindowSettings {
 };
 
 /// The height and width of a batch of images.
-inline Size2 image_size(std::string_view op, const Tensor& x) {
-  require(x.rank() == 4 && x.size(1) > 0 && x.size(2) > 0 && x.size(3) > 0, op,
-          ": needs images of shape [batch, channels, height, width], got ", x.shape());
-  return {x.size(2), x.size(3)};
+inline Size2 image_size(std::string_view op, const Shape& x) {
+  require(x.rank() == 4 && x[1] > 0 && x[2] > 0 && x[3] > 0, op,
+          ": needs images of shape [batch, channels, height, width], got ", x);
+  return {x[2], x[3]};
 }
 
 inline Tensor channels_last(const Tensor& x) { return x.defined() ? x.in(Layout::ChannelsLast) : x; }

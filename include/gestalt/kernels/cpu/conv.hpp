@@ -1,65 +1,103 @@
 #pragma once
 
-// The three passes of convolution and dense layers in float32. The method depends on the shape and the instruction
-// set, and never on timing, so results repeat.
+// The three passes of convolution and dense layers in float32. The method depends on the shape, the data and the
+// instruction set, and never on timing or threads, so results repeat.
 
+#include <gestalt/kernels/cpu/conv_depthwise.hpp>
 #include <gestalt/kernels/cpu/conv_direct.hpp>
 #include <gestalt/kernels/cpu/conv_scatter.hpp>
+#include <gestalt/kernels/cpu/conv_sparse.hpp>
 #include <gestalt/kernels/cpu/conv_weight_grad.hpp>
 #include <gestalt/kernels/cpu/conv_winograd.hpp>
+#include <gestalt/kernels/cpu/method.hpp>
 
 #include <algorithm>
 
 namespace gestalt::kernels::cpu {
 
-inline Method forward_method(const Conv& conv) {
-  return winograd::applies(conv) && winograd::pays(conv) ? Method::Winograd : Method::Direct;
-}
-
-inline Method input_grad_method(const Conv& conv) {
-  if (conv.groups == 1 && conv.taps() > 1 && 2 * conv.in_channels < active_lanes()) return Method::Scatter;
-  return forward_method(conv);
-}
-
-inline Method weight_grad_method(const Conv& conv) { return forward_method(conv); }
-
-/// Packed weights serve any batch and image size.
-inline PackedWeights pack_for_forward(const Conv& conv, const float* w, Method method) {
-  PackedWeights direct = pack_forward(conv, w);
-  if (method == Method::Winograd) return winograd::pack(direct, false);
-  return direct;
-}
-
-inline PackedWeights pack_for_input_grad(const Conv& conv, const float* w, Method method) {
-  if (method == Method::Scatter) return pack_patches(conv, w);
-  PackedWeights direct = pack_backward(conv, w);
-  if (method == Method::Winograd) return winograd::pack(direct, true);
-  return direct;
-}
-
-inline void conv_forward(const Conv& conv, const float* x, const PackedWeights& weights, float* y,
-                         const Finish<float>& finish = {}) {
-  if (conv.batch == 0) return;
-  if (weights.method == Method::Winograd) return winograd::convolve(conv, x, weights, y, finish);
-  DirectConv(forward_stencil(conv), weights).run(x, y, finish);
-}
-
-inline void conv_input_grad(const Conv& conv, const float* dy, const PackedWeights& weights, float* dx,
-                            const Finish<float>& finish = {}) {
-  if (conv.batch == 0) return;
-  if (weights.method == Method::Winograd) return winograd::convolve(winograd::reversed(conv), dy, weights, dx, finish);
-  if (weights.method == Method::Scatter) return scatter_input_grad(conv, dy, weights, dx, finish);
-  DirectConv(backward_stencil(conv), weights).run(dy, dx, finish);
-}
-
-inline void conv_weight_grad(const Conv& conv, const float* x, const float* dy, float* dw, Method method) {
-  if (conv.batch == 0) {
-    std::fill_n(dw, conv.weights(), 0.0F);
-  } else if (method == Method::Winograd) {
-    winograd::weight_grad(conv, x, dy, dw);
-  } else {
-    direct_weight_grad(conv, x, dy, dw);
+/// Whether a method can compute a pass at all.
+inline bool applies(Method method, const Conv& conv, Pass pass) {
+  switch (method) {
+    case Method::Direct: return true;
+    case Method::Sparse: return sparse::applies(conv, pass);
+    case Method::Winograd: return winograd::applies(conv);
+    case Method::Scatter: return pass == Pass::InputGrad && conv.groups == 1;
+    case Method::Depthwise: return conv.groups > 1 && conv.group_in() == 1 && conv.group_out() == 1;
+    case Method::BFloat16:
+      return has_bfloat16() &&
+             (pass == Pass::WeightGrad || (pass == Pass::Forward ? conv.group_in() : conv.group_out()) % 2 == 0);
   }
+  return false;
+}
+
+/// Rounding is a pass of its own, so each rounded value must then meet enough others.
+inline bool bfloat16_pays(const Conv& conv, Pass pass) {
+  const Index per_input = conv.group_out() * conv.taps() / (conv.y.stride * conv.x.stride);
+  const Index per_output = conv.group_in() * conv.taps();
+  if (pass == Pass::WeightGrad) return conv.batch >= 4 && std::min(per_input, per_output) >= 100;
+  return (pass == Pass::Forward ? per_input : per_output) >= 48;
+}
+
+/// `source` is what the pass reads, to count its zeros. It may be null.
+inline Method choose_method(const Conv& conv, Pass pass, const float* source = nullptr) {
+  const auto can = [&](Method method) { return applies(method, conv, pass); };
+  if (const auto forced = forced_method()) return can(*forced) ? *forced : Method::Direct;
+  if (can(Method::Depthwise)) return Method::Depthwise;
+  if (can(Method::Scatter) && conv.taps() > 1 && 2 * conv.in_channels < active_lanes()) return Method::Scatter;
+  const bool halved = active_precision() == Precision::BFloat16 && can(Method::BFloat16) && bfloat16_pays(conv, pass);
+  if (can(Method::Winograd) && winograd::relative_cost(conv, pass) < (halved ? 0.5 : 0.8)) return Method::Winograd;
+  if (halved) return Method::BFloat16;
+  return source != nullptr && can(Method::Sparse) && sparse::pays(conv, pass, source) ? Method::Sparse : Method::Direct;
+}
+
+/// All that the packed form of a weight depends on. The sparse method reads the direct one's, so that it can be chosen
+/// afresh for each input.
+inline std::array<Index, 7> packing_key(const Conv& conv, Method method) {
+  return {static_cast<Index>(active_isa()),
+          static_cast<Index>(method == Method::Sparse ? Method::Direct : method),
+          conv.groups,
+          conv.out_channels,
+          conv.taps(),
+          conv.y.stride,
+          method == Method::Winograd && winograd::retraces(conv)};
+}
+
+/// For the forward pass or the input gradient. They serve any convolution with the same `packing_key`.
+inline PackedWeights pack(const Conv& conv, Pass pass, Method method, const float* w) {
+  if (method == Method::Scatter) return pack_patches(conv, w);
+  if (method == Method::Depthwise) return depthwise::pack(conv, w);
+  PackedWeights direct = pass == Pass::Forward ? pack_forward(conv, w) : pack_backward(conv, w);
+  if (method == Method::Winograd) return winograd::pack(conv, pass, direct);
+  if (method == Method::BFloat16) return pair_sources(direct);
+  direct.finite = direct.taps == 1 && sparse::all_finite(direct);
+  return direct;
+}
+
+/// From x to y, or from dy to dx.
+inline void convolve(const Conv& conv, Pass pass, Method method, const float* source, const PackedWeights& weights,
+                     float* target, const Finish<float>& finish = {}) {
+  if (conv.batch == 0) return;
+  if (method == Method::Winograd) return winograd::TiledConv(conv, pass, weights).run(source, target, finish);
+  if (method == Method::Scatter) return scatter_input_grad(conv, source, weights, target, finish);
+  // Zero times NaN is NaN, so only finite weights may be skipped.
+  if (method == Method::Sparse && weights.finite)
+    return sparse::multiply(conv.in_pixels(), source, weights, target, finish);
+  const bool forward = pass == Pass::Forward;
+  const Stencil stencil = forward ? forward_stencil(conv) : backward_stencil(conv);
+  if (method == Method::Depthwise) return depthwise::convolve(stencil, source, weights, target, finish);
+  const Index values = forward ? conv.in_pixels() * conv.in_channels : conv.out_pixels() * conv.out_channels;
+  DirectConv(stencil, weights).run(weights.paired ? pair_channels(source, values).data() : source, target, finish);
+}
+
+inline void weight_grad(const Conv& conv, Method method, const float* x, const float* dy, float* dw) {
+  if (conv.batch == 0) return std::fill(dw, dw + conv.weights(), 0.0F);
+  if (method == Method::Winograd) return winograd::weight_grad(conv, x, dy, dw);
+  if (method == Method::Depthwise) return depthwise::weight_grad(conv, x, dy, dw);
+  if (method != Method::BFloat16) return direct_weight_grad(conv, x, dy, dw, false);
+  Conv halved = conv;
+  halved.batch = ceil_div(conv.batch, 2);
+  direct_weight_grad(halved, pair_images(x, conv.batch, conv.y.in * conv.x.in * conv.in_channels).data(),
+                     pair_images(dy, conv.batch, conv.y.out * conv.x.out * conv.out_channels).data(), dw, true);
 }
 
 }  // namespace gestalt::kernels::cpu

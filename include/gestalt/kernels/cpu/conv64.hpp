@@ -11,8 +11,6 @@ namespace gestalt::kernels::cpu {
 
 using Matrix64 = Eigen::Matrix<double, Eigen::Dynamic, Eigen::Dynamic, Eigen::RowMajor>;
 
-inline bool is_matrix_product(const Conv& conv) { return conv.is_pointwise() && conv.groups == 1; }
-
 inline Eigen::Map<const Matrix64> matrix64(const double* values, Index rows, Index columns) {
   return {values, rows, columns};
 }
@@ -28,7 +26,7 @@ void multiply64(const Left& left, const Right& right, double* result) {
 
 inline void conv_forward64(const Conv& conv, const double* x, const double* w, double* y,
                            const Finish<double>& finish) {
-  if (!is_matrix_product(conv)) return reference::conv_forward(conv, x, w, y, finish);
+  if (!conv.is_matrix_product()) return reference::conv_forward(conv, x, w, y, finish);
   multiply64(matrix64(x, conv.in_pixels(), conv.in_channels),
              matrix64(w, conv.out_channels, conv.in_channels).transpose(), y);
   reference::apply_finish({conv.out_pixels(), conv.out_channels}, finish, y);
@@ -36,13 +34,13 @@ inline void conv_forward64(const Conv& conv, const double* x, const double* w, d
 
 inline void conv_input_grad64(const Conv& conv, const double* dy, const double* w, double* dx,
                               const Finish<double>& finish) {
-  if (!is_matrix_product(conv)) return reference::conv_input_grad(conv, dy, w, dx, finish);
+  if (!conv.is_matrix_product()) return reference::conv_input_grad(conv, dy, w, dx, finish);
   multiply64(matrix64(dy, conv.out_pixels(), conv.out_channels), matrix64(w, conv.out_channels, conv.in_channels), dx);
   reference::apply_finish({conv.in_pixels(), conv.in_channels}, finish, dx);
 }
 
 inline void conv_weight_grad64(const Conv& conv, const double* x, const double* dy, double* dw) {
-  if (!is_matrix_product(conv)) return reference::conv_weight_grad(conv, x, dy, dw);
+  if (!conv.is_matrix_product()) return reference::conv_weight_grad(conv, x, dy, dw);
   multiply64(matrix64(dy, conv.out_pixels(), conv.out_channels).transpose(),
              matrix64(x, conv.in_pixels(), conv.in_channels), dw);
 }

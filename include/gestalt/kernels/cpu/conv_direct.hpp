@@ -15,7 +15,7 @@ namespace gestalt::kernels::cpu {
 
 class DirectConv {
  public:
-  DirectConv(Stencil stencil, const PackedWeights& weights) : stencil_(std::move(stencil)), weights_(weights) {}
+  DirectConv(const Stencil& stencil, const PackedWeights& weights) : stencil_(stencil), weights_(weights) {}
 
   void run(const float* source, float* target, const Finish<float>& finish) const {
     const Index pixels = stencil_.batch * stencil_.y.targets * stencil_.x.targets;
@@ -54,39 +54,47 @@ class DirectConv {
     return std::clamp<Index>(block_budget / sources_per_pixel, 200, 2048);
   }
 
-  /// A deep panel goes in slices of source channels, each adding to the one before.
+  /// A deep panel goes in slices of its rows, each adding to the one before.
   void run_panel(const Regions& block, Index panel_of_all, const float* source, float* target,
                  const Finish<float>& finish) const {
     const Panels& panels = weights_.panels;
     const Index group = panel_of_all / panels.count(), panel = panel_of_all % panels.count();
-    const Index channel = group * weights_.targets + panels.first(panel);
-    const Index slices =
-        std::min(weights_.sources, ceil_div(weights_.taps * weights_.sources * panels.pitch(0), slice_budget));
+    const Index channel = group * weights_.targets + panels.first(panel), pitch = panels.pitch(panel);
+    const Index depth = weights_.taps * weights_.sources, slices = ceil_div(depth * panels.pitch(0), slice_budget);
+    const float* const b = weights_.panel(group, panel);
+    Index terms = 0;
+    for (const Regions::Region& region : block.all) terms += region.rows.size() * region.taps.size() * weights_.sources;
+    Lookahead ahead(b + depth / slices * pitch, depth * pitch, terms);
     std::vector<Run> runs;
     for (Index slice = 0; slice < slices; ++slice) {
       Finish<float> step = slice == 0 ? finish.from(channel, channel) : Finish<float>{.residual = target + channel};
       step.relu = finish.relu && slice == slices - 1;
       for (const Regions::Region& region : block.all) {
-        list_runs(block.taps_of(region), piece_of(weights_.sources, slices, slice), runs);
+        list_runs(block.taps_of(region), piece_of(depth, slices, slice), runs);
+        if (runs.empty() && slice > 0 && !step.relu) continue;
         multiply({.a = source + group * weights_.sources,
-                  .b = weights_.panel(group, panel),
+                  .b = b,
                   .c = target + channel,
                   .rows = block.rows_of(region),
                   .runs = runs,
                   .columns = panels.columns(panel),
-                  .finish = step});
+                  .finish = step,
+                  .ahead = &ahead,
+                  .paired = weights_.paired});
       }
     }
   }
 
-  void list_runs(std::span<const Tap> taps, const Range& channels, std::vector<Run>& runs) const {
+  void list_runs(std::span<const Tap> taps, const Range& slice, std::vector<Run>& runs) const {
     runs.clear();
     for (const Tap& tap : taps) {
-      append_run(runs, {tap.source + channels.first, tap.index * weights_.sources + channels.first, channels.size()});
+      const Index first = tap.index * weights_.sources;
+      const Range rows = slice.within({first, first + weights_.sources});
+      append_run(runs, {tap.source + rows.first - first, rows.first, rows.size()});
     }
   }
 
-  Stencil stencil_;
+  const Stencil& stencil_;
   const PackedWeights& weights_;
 };
 

@@ -22,9 +22,7 @@ inline PackedWeights pack_patches(const Conv& conv, const float* w) {
       for (Index tap = 0; tap < taps; ++tap) reordered[out * patch + tap * conv.in_channels + in] = *w++;
     }
   }
-  PackedWeights packed = pack_backward({{}, patch, conv.out_channels}, reordered.data());
-  packed.method = Method::Scatter;
-  return packed;
+  return pack_backward({{}, patch, conv.out_channels}, reordered.data());
 }
 
 /// Adds one row of taps from a row of patches to a row of the image.

@@ -7,6 +7,7 @@
 #include <gestalt/core/threads.hpp>
 #include <gestalt/kernels/cpu/blocks.hpp>
 #include <gestalt/kernels/cpu/product.hpp>
+#include <gestalt/kernels/cpu/sums.hpp>
 #include <gestalt/kernels/cpu/transpose.hpp>
 
 #include <algorithm>
@@ -14,24 +15,14 @@
 
 namespace gestalt::kernels::cpu {
 
-/// total = the sum of `parts` arrays that lie one after another, in a fixed order. It may be the first of them.
-inline void sum_parts(const float* first_part, Index parts, Index size, float* total) {
-  parallel_ranges(size, round_up(ceil_div(values_per_task, parts), 16), [&](Index first, Index end) {
-    vectorized([=]<class V>() GESTALT_INLINE {
-      for (Index i = first; i < end; i += V::lanes) {
-        V sum = 0.0F;
-        for (Index part = 0; part < parts; ++part) sum += V::load(first_part + part * size + i, end - i);
-        sum.store(total + i, end - i);
-      }
-    });
-  });
-}
-
 /// Works out dW with the output channel last: [group][input channel][tap][output channel].
 class TransposedWeightGrad {
  public:
-  explicit TransposedWeightGrad(const Conv& conv)
-      : conv_(conv), panels_(conv.group_out()), blocks_(conv.batch, conv.y.out, conv.x.out, block_pixels()) {
+  TransposedWeightGrad(const Conv& conv, bool paired)
+      : conv_(conv),
+        paired_(paired),
+        panels_(conv.group_out()),
+        blocks_(conv.batch, conv.y.out, conv.x.out, block_pixels()) {
     for (Index tap = 0; tap < conv.taps(); ++tap) {
       const Range rows = conv.y.outputs_inside(tap / conv.x.kernel);
       const Range columns = conv.x.outputs_inside(tap % conv.x.kernel);
@@ -106,7 +97,8 @@ class TransposedWeightGrad {
                   .runs = runs,
                   .columns = columns,
                   .a_step = pixel_step(),
-                  .finish = {.residual = i > blocks.first ? c : nullptr}});
+                  .finish = {.residual = i > blocks.first ? c : nullptr},
+                  .paired = paired_});
       }
     }
   }
@@ -141,6 +133,7 @@ class TransposedWeightGrad {
   }
 
   Conv conv_;
+  bool paired_;
   Panels panels_;
   Blocks blocks_;
   std::vector<TapSet> tap_sets_;
@@ -161,7 +154,10 @@ inline void transpose_weights(const Conv& conv, const float* transposed, float* 
 /// Copies x with its padding written out, and turns `conv` into the same convolution without padding.
 inline Buffer<float> write_out_padding(Conv& conv, const float* x) {
   const Conv given = conv;
-  for (Slide* const slide : {&conv.y, &conv.x}) slide->in += 2 * std::exchange(slide->padding, 0);
+  for (Slide* const slide : {&conv.y, &conv.x}) {
+    const Index before = std::exchange(slide->padding, 0);
+    slide->in = std::max(before + slide->in, slide->input_at(slide->out - 1, 0) + slide->reach());
+  }
   const Index channels = conv.in_channels;
   Buffer<float> padded(conv.in_pixels() * channels);
   parallel_for(conv.batch, [&](Index image) {
@@ -174,11 +170,11 @@ inline Buffer<float> write_out_padding(Conv& conv, const float* x) {
   return padded;
 }
 
-inline void direct_weight_grad(Conv conv, const float* x, const float* dy, float* dw) {
-  if (conv.is_pointwise() && conv.groups == 1 && (conv.in_channels >= 64 || conv.in_channels >= conv.out_channels)) {
+inline void direct_weight_grad(Conv conv, const float* x, const float* dy, float* dw, bool paired) {
+  if (conv.is_matrix_product() && (conv.in_channels >= 64 || conv.in_channels >= conv.out_channels)) {
     // Here x and dy can swap roles, and then the transposed result is already in PyTorch's order.
     std::swap(conv.in_channels, conv.out_channels);
-    return TransposedWeightGrad(conv).run(dy, x, dw);
+    return TransposedWeightGrad(conv, paired).run(dy, x, dw);
   }
   Buffer<float> padded;
   if (conv.in_channels <= 16 && conv.y.padding + conv.x.padding > 0) {
@@ -187,7 +183,7 @@ inline void direct_weight_grad(Conv conv, const float* x, const float* dy, float
     x = padded.data();
   }
   const Buffer<float> transposed(conv.weights());
-  TransposedWeightGrad(conv).run(x, dy, transposed.data());
+  TransposedWeightGrad(conv, paired).run(x, dy, transposed.data());
   transpose_weights(conv, transposed.data(), dw);
 }
 

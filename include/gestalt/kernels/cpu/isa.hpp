@@ -24,7 +24,7 @@ inline std::vector<Isa> supported_isas() {
   std::vector<Isa> all{Isa::Baseline};
 #ifdef __x86_64__
   __builtin_cpu_init();  // we may be called before main
-  if (!__builtin_cpu_supports("avx2") || !__builtin_cpu_supports("fma")) return all;
+  if (!__builtin_cpu_supports("avx2") || !__builtin_cpu_supports("fma") || !__builtin_cpu_supports("bmi")) return all;
   all.push_back(Isa::Avx2);
   if (__builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512vl") && __builtin_cpu_supports("avx512bw") &&
       __builtin_cpu_supports("avx512dq")) {
@@ -34,9 +34,7 @@ inline std::vector<Isa> supported_isas() {
   return all;
 }
 
-namespace detail {
-
-inline Isa supported_isa_named(std::string_view name) {
+inline Isa isa_named(std::string_view name) {
   std::string choices;
   for (const Isa isa : supported_isas()) {
     if (name == name_of(isa)) return isa;
@@ -45,10 +43,12 @@ inline Isa supported_isa_named(std::string_view name) {
   fail("instruction set '", name, "' is not one of this processor's:", choices);
 }
 
+namespace detail {
+
 inline std::atomic<Isa>& isa_setting() {
   static std::atomic<Isa> isa = [] {
     const char* const forced = std::getenv("GESTALT_ISA");
-    return forced != nullptr && *forced != '\0' ? supported_isa_named(forced) : supported_isas().back();
+    return forced != nullptr && *forced != '\0' ? isa_named(forced) : supported_isas().back();
   }();
   return isa;
 }
@@ -59,6 +59,6 @@ inline std::atomic<Isa>& isa_setting() {
 inline Isa active_isa() { return detail::isa_setting(); }
 
 /// Call this only while no op is running.
-inline void set_isa(Isa isa) { detail::isa_setting() = detail::supported_isa_named(name_of(isa)); }
+inline void set_isa(Isa isa) { detail::isa_setting() = isa_named(name_of(isa)); }
 
 }  // namespace gestalt

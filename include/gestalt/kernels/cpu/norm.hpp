@@ -4,45 +4,46 @@
 
 #include <gestalt/core/memory.hpp>
 #include <gestalt/core/threads.hpp>
+#include <gestalt/kernels/cpu/gate.hpp>
 #include <gestalt/kernels/cpu/vec.hpp>
 #include <gestalt/kernels/geometry.hpp>
 
 #include <algorithm>
+#include <functional>
 #include <vector>
 
 namespace gestalt::kernels::cpu {
 
-/// One vector of channels over a few rows: enough to keep that channel's numbers in registers, and few enough that
-/// memory is still read nearly in order.
-struct Strip {
-  Index channel, width;    // the channels left from this one on
-  Index first, end, step;  // offsets
+/// One vector of a table.
+struct Cell {
+  Index offset, channel, width;
+  Index task;
 
   template <class V>
-  GESTALT_INLINE V load_error(const Gated<float>& dy, Index i) const {
-    const V error = V::load(dy.error + i, width);
-    return dy.gate ? error.gated_by(V::load(dy.gate + i, width)) : error;
+  GESTALT_INLINE V of_channel(const float* values) const {
+    return V::load(values + channel, width);
   }
 };
 
+/// Few enough to sum in float32, and a multiple of 16, so that no two tasks share a byte of a gate.
 inline Index rows_per_task(const Table& table) {
-  return std::clamp<Index>(2 * values_per_task / table.channels, 16, 1024);
+  return 16 * std::clamp<Index>(2 * values_per_task / table.channels / 16, 1, 16);
 }
 
-/// Calls visit<V>(strip, task) all over the table.
+/// Calls visit<V>(cell) in the order of memory, and then(values) as each task ends, while they are in the cache.
 template <class Visit>
-void for_each_strip(const Table& table, const Visit& visit) {
-  const Index grain = rows_per_task(table), channels = table.channels;
+void for_each_cell(const Table& table, const Visit& visit, const std::function<void(const Range&)>& then = {}) {
+  const Index grain = rows_per_task(table);
   parallel_ranges(table.rows, grain, [&](Index first, Index end) {
-    vectorized([=, task = first / grain]<class V>() GESTALT_INLINE {
-      constexpr Index rows = 8;
-      for (Index row = first; row < end; row += rows) {
-        const Index stop = row + rows < end ? row + rows : end;
-        for (Index c = 0; c < channels; c += V::lanes) {
-          visit.template operator()<V>(Strip{c, channels - c, row * channels + c, stop * channels, channels}, task);
-        }
+    vectorized([=]<class V>() GESTALT_INLINE {
+      const Index channels = table.channels, task = first / grain, stop = end * channels;
+      for (Index row = first * channels; row < stop; row += channels) {
+        for_each_vector<V>(channels, [&](Index c, Index width) GESTALT_INLINE {
+          visit.template operator()<V>(Cell{row + c, c, width, task});
+        });
       }
     });
+    if (then) then({first * table.channels, end * table.channels});
   });
 }
 
@@ -56,12 +57,20 @@ class PartialSums {
     std::fill_n(sums_.data(), tasks * 2 * pitch_, 0.0F);
   }
 
-  float& at(Index task, int which, Index channel) const { return sums_.data()[(task * 2 + which) * pitch_ + channel]; }
+  /// What a kernel takes with it.
+  struct Adder {
+    float* sums;
+    Index task_step;
 
-  template <class V>
-  GESTALT_INLINE void add(Index task, int which, Index channel, const V& value) const {
-    (V::load(&at(task, which, channel)) + value).store(&at(task, which, channel));
-  }
+    template <class V>
+    GESTALT_INLINE void operator()(const Cell& cell, const V& value) const {
+      float* const sum = sums + cell.task * task_step + cell.channel;
+      (V::load(sum) + value).store(sum);
+    }
+  };
+
+  Adder adder(int which) const { return {sums_.data() + which * pitch_, 2 * pitch_}; }
+  float at(Index task, int which, Index channel) const { return sums_.data()[(task * 2 + which) * pitch_ + channel]; }
 
   void total(int which, Index channels, float* totals) const {
     std::vector<double> wide(channels);
@@ -80,11 +89,8 @@ class PartialSums {
 
 inline void channel_sums(const Table& table, const float* x, float* sums) {
   const PartialSums partial(table);
-  for_each_strip(table, [&partial, x]<class V>(const Strip& strip, Index task) GESTALT_INLINE {
-    V sum = 0.0F;
-    for (Index i = strip.first; i < strip.end; i += strip.step) sum += V::load(x + i, strip.width);
-    partial.add(task, 0, strip.channel, sum);
-  });
+  for_each_cell(table, [x, add = partial.adder(0)]<class V>(const Cell& cell)
+                           GESTALT_INLINE { add(cell, V::load(x + cell.offset, cell.width)); });
   partial.total(0, table.channels, sums);
 }
 
@@ -92,17 +98,12 @@ inline void channel_sums(const Table& table, const float* x, float* sums) {
 inline void channel_moments(const Table& table, const float* x, float* mean, float* variance) {
   const PartialSums partial(table);
   const Index grain = rows_per_task(table), task_values = grain * table.channels;
-  for_each_strip(table, [&partial, x, task_values]<class V>(const Strip& strip, Index task) GESTALT_INLINE {
-    const V origin = V::load(x + task * task_values + strip.channel, strip.width);
-    V sum = 0.0F, squares = 0.0F;
-    for (Index i = strip.first; i < strip.end; i += strip.step) {
-      const V distance = V::load(x + i, strip.width) - origin;
-      sum += distance;
-      squares.add_product(distance, distance);
-    }
-    partial.add(task, 0, strip.channel, sum);
-    partial.add(task, 1, strip.channel, squares);
-  });
+  for_each_cell(
+      table, [=, add = partial.adder(0), add_square = partial.adder(1)]<class V>(const Cell& cell) GESTALT_INLINE {
+        const V distance = V::load(x + cell.offset, cell.width) - cell.of_channel<V>(x + cell.task * task_values);
+        add(cell, distance);
+        add_square(cell, distance * distance);
+      });
   std::vector<double> sums(table.channels), squares(table.channels);  // measured from the very first row
   for (Index task = 0; task < partial.tasks; ++task) {
     const auto rows = static_cast<double>(std::min(grain, table.rows - task * grain));
@@ -120,49 +121,40 @@ inline void channel_moments(const Table& table, const float* x, float* mean, flo
 }
 
 inline void normalize(const Table& table, const float* x, const Normal<float>& normal, const Finish<float>& finish,
-                      float* y) {
-  for_each_strip(table, [=]<class V>(const Strip& strip, Index) GESTALT_INLINE {
-    const V mean = V::load(normal.mean + strip.channel, strip.width);
-    const V scale = V::load(normal.scale + strip.channel, strip.width);
-    const V bias = finish.bias ? V::load(finish.bias + strip.channel, strip.width) : V(0.0F);
-    for (Index i = strip.first; i < strip.end; i += strip.step) {
-      V value = bias;
-      value.add_product(V::load(x + i, strip.width) - mean, scale);
-      if (finish.residual) value += V::load(finish.residual + i, strip.width);
-      (finish.relu ? value.rectified() : value).store(y + i, strip.width);
-    }
+                      float* y, GateByte* gate) {
+  const auto compute = [=]<class V>(const Cell& cell) GESTALT_INLINE {
+    V value = finish.bias ? cell.of_channel<V>(finish.bias) : V(0.0F);
+    value.add_product(V::load(x + cell.offset, cell.width) - cell.of_channel<V>(normal.mean),
+                      cell.of_channel<V>(normal.scale));
+    if (finish.residual) value += V::load(finish.residual + cell.offset, cell.width);
+    (finish.relu ? value.rectified() : value).store(y + cell.offset, cell.width);
+  };
+  for_each_cell(table, compute, [=](const Range& done) {
+    if (gate != nullptr) set_gate(done.size(), y + done.first, gate + done.first / 8);
   });
 }
 
 inline void error_moments(const Table& table, const Gated<float>& dy, const float* x, const float* mean, float* sums,
                           float* products) {
   const PartialSums partial(table);
-  for_each_strip(table, [&partial, dy, x, mean]<class V>(const Strip& strip, Index task) GESTALT_INLINE {
-    const V centre = V::load(mean + strip.channel, strip.width);
-    V sum = 0.0F, product = 0.0F;
-    for (Index i = strip.first; i < strip.end; i += strip.step) {
-      const V error = strip.load_error<V>(dy, i);
-      sum += error;
-      product.add_product(error, V::load(x + i, strip.width) - centre);
-    }
-    partial.add(task, 0, strip.channel, sum);
-    partial.add(task, 1, strip.channel, product);
-  });
+  for_each_cell(table,
+                [=, add = partial.adder(0), add_product = partial.adder(1)]<class V>(const Cell& cell) GESTALT_INLINE {
+                  const V error = load_gated<V>(dy, cell.offset, cell.width);
+                  add(cell, error);
+                  add_product(cell, error * (V::load(x + cell.offset, cell.width) - cell.of_channel<V>(mean)));
+                });
   partial.total(0, table.channels, sums);
   partial.total(1, table.channels, products);
 }
 
 inline void normalize_grad(const Table& table, const Gated<float>& dy, const float* x, const Normal<float>& normal,
                            const float* offset, const float* slope, float* dx, float* passed) {
-  for_each_strip(table, [=]<class V>(const Strip& strip, Index) GESTALT_INLINE {
-    const auto of_channel = [&](const float* all) GESTALT_INLINE { return V::load(all + strip.channel, strip.width); };
-    const V mean = of_channel(normal.mean), scale = of_channel(normal.scale);
-    const V shift = of_channel(offset), tilt = of_channel(slope);
-    for (Index i = strip.first; i < strip.end; i += strip.step) {
-      const V error = strip.load_error<V>(dy, i);
-      ((error - shift - tilt * (V::load(x + i, strip.width) - mean)) * scale).store(dx + i, strip.width);
-      if (passed) error.store(passed + i, strip.width);
-    }
+  for_each_cell(table, [=]<class V>(const Cell& cell) GESTALT_INLINE {
+    const V error = load_gated<V>(dy, cell.offset, cell.width);
+    const V distance = V::load(x + cell.offset, cell.width) - cell.of_channel<V>(normal.mean);
+    const V own = error - cell.of_channel<V>(offset) - cell.of_channel<V>(slope) * distance;
+    (own * cell.of_channel<V>(normal.scale)).store(dx + cell.offset, cell.width);
+    if (passed) error.store(passed + cell.offset, cell.width);
   });
 }
 

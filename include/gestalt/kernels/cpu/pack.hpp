@@ -11,9 +11,6 @@
 
 namespace gestalt::kernels::cpu {
 
-/// How a pass of a convolution is computed. Each method has a header of its own.
-enum class Method { Direct, Scatter, Winograd };
-
 /// For each group and panel of target channels, a matrix with one row for each tap and source channel.
 /// Forward, the sources are the input channels; backward, they are the output channels.
 class PackedWeights {
@@ -24,15 +21,18 @@ class PackedWeights {
         sources(source_channels),
         targets(target_channels),
         panels(targets),
-        values_(groups * taps * sources * panels.padded_columns()) {}
+        values_(values()) {}
 
   float* panel(Index group, Index index) const {
     return values_.data() + (group * panels.padded_columns() + panels.first(index)) * taps * sources;
   }
 
+  Index values() const { return groups * taps * sources * panels.padded_columns(); }
+
   Index groups, taps, sources, targets;
   Panels panels;
-  Method method = Method::Direct;
+  bool paired = false;  // two bfloat16 sources to a row
+  bool finite = false;  // known to hold no NaN or infinity
 
  private:
   Buffer<float> values_;
@@ -82,6 +82,21 @@ inline PackedWeights pack_backward(const Conv& conv, const float* w) {
     const std::vector<Index> tap_rows = packed_rows(packed, panel, {0, 1});
     for (Index out = 0; out < outs.size(); ++out) {
       transpose(from + out * filter, taps, columns, pitch, to + out * pitch, tap_rows);
+    }
+  });
+  return packed;
+}
+
+/// The same weights in bfloat16, each row joined with the next.
+inline PackedWeights pair_sources(const PackedWeights& single) {
+  PackedWeights packed(single.groups, single.taps, single.sources / 2, single.targets);
+  packed.paired = true;
+  fill_panels(packed, [&](Index group, Index panel, const Range& sources) {
+    const Index pitch = packed.panels.pitch(panel);
+    for (Index tap = 0; tap < packed.taps; ++tap) {
+      const Index first = (tap * packed.sources + sources.first) * pitch;
+      const float* const from = single.panel(group, panel) + 2 * first;
+      pair_up(from, from + pitch, pitch, sources.size(), packed.panel(group, panel) + first);
     }
   });
   return packed;

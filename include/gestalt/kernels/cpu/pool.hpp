@@ -36,24 +36,81 @@ struct WinnerLanes {
   }
 };
 
-inline void max_pool(const Pool& pool, const float* x, bool relu, float* y, Winner* winners) {
-  for_each_target(forward_stencil(pool), pool.channels, [=]<class V>(const Target& target) GESTALT_INLINE {
-    V best = -std::numeric_limits<float>::infinity(), winner = target.taps[0].number;
-    for (const Tap& tap : target.taps) {
-      const V value = V::load(x + target.source + tap.source, target.width);
-      winner = if_equal(value, value, if_less(best, value, tap.number, winner), tap.number);  // only NaN is unequal
-      best = if_equal(value, value, if_less(best, value, value, best), value);
-    }
-    if (relu) {
-      winner = if_at_most(best, 0.0F, static_cast<float>(no_winner), winner);
-      best = best.rectified();
-    }
-    best.store(y + target.offset, target.width);
-    WinnerLanes<V>::store(winner, winners + target.offset, target.width);
+/// The largest value of a window so far, and its tap.
+template <class V>
+struct Best {
+  V value, tap;
+
+  GESTALT_INLINE void consider(const V& other, float number) {
+    tap = if_equal(other, other, if_less(value, other, number, tap), number);  // only NaN is unequal to itself
+    value = if_equal(other, other, if_less(value, other, other, value), other);
+  }
+
+  GESTALT_INLINE void store(bool relu, float* y, Winner* winners, Index width) const {
+    (relu ? value.rectified() : value).store(y, width);
+    WinnerLanes<V>::store(relu ? if_at_most(value, 0.0F, static_cast<float>(no_winner), tap) : tap, winners, width);
+  }
+};
+
+/// The usual pool has 2x2 windows side by side. It needs no stencil, and its loops unroll.
+inline bool halves(const Pool& pool) {
+  const auto fits = [](const Slide& slide) { return slide.kernel == 2 && slide.stride == 2 && slide.padding == 0; };
+  return fits(pool.y) && fits(pool.x);
+}
+
+/// Calls visit<V>(input offset of each tap, output offset, width) for each vector of each such window.
+template <class Visit>
+void for_each_square(const Pool& pool, const Visit& visit) {
+  parallel_ranges(pool.batch * pool.y.out, values_per_task / (pool.x.in * pool.channels), [&](Index first, Index end) {
+    vectorized([=]<class V>() GESTALT_INLINE {
+      const Index channels = pool.channels, down = pool.x.in * channels, length = pool.x.out * channels;
+      for (Index row = first; row < end; ++row) {
+        Index in = pool.in_pixel(row / pool.y.out, row % pool.y.out * 2, 0) * channels;
+        for (Index out = row * length; out < (row + 1) * length; out += channels, in += 2 * channels) {
+          for_each_vector<V>(channels, [&](Index c, Index width) GESTALT_INLINE {
+            const Index taps[] = {in + c, in + c + channels, in + c + down, in + c + down + channels};
+            visit.template operator()<V>(taps, out + c, width);
+          });
+        }
+      }
+    });
   });
 }
 
+inline void max_pool(const Pool& pool, const float* x, bool relu, float* y, Winner* winners) {
+  if (halves(pool)) {
+    return for_each_square(pool, [=]<class V>(const Index* taps, Index out, Index width) GESTALT_INLINE {
+      Best<V> best{V::load(x + taps[0], width), 0.0F};
+      GESTALT_UNROLL for (int i = 1; i < 4; ++i) best.consider(V::load(x + taps[i], width), static_cast<float>(i));
+      best.store(relu, y + out, winners + out, width);
+    });
+  }
+  for_each_target(forward_stencil(pool), pool.channels, [=]<class V>(const Target& target) GESTALT_INLINE {
+    Best<V> best{-std::numeric_limits<float>::infinity(), target.taps[0].number};
+    for (const Tap& tap : target.taps) best.consider(V::load(x + target.source + tap.source, target.width), tap.number);
+    best.store(relu, y + target.offset, winners + target.offset, target.width);
+  });
+}
+
+/// An odd last row or column lies in no 2x2 window.
+inline void clear_leftovers(const Pool& pool, float* dx) {
+  if (pool.y.in % 2 + pool.x.in % 2 == 0) return;
+  for (Index row = 0; row < pool.batch * pool.y.in; ++row) {
+    const Index covered = row % pool.y.in < 2 * pool.y.out ? 2 * pool.x.out : 0;
+    std::fill(dx + (row * pool.x.in + covered) * pool.channels, dx + (row + 1) * pool.x.in * pool.channels, 0.0F);
+  }
+}
+
 inline void max_pool_grad(const Pool& pool, const float* dy, const Winner* winners, float* dx) {
+  if (halves(pool)) {
+    for_each_square(pool, [=]<class V>(const Index* taps, Index out, Index width) GESTALT_INLINE {
+      const V error = V::load(dy + out, width), winner = WinnerLanes<V>::load(winners + out, width);
+      GESTALT_UNROLL for (int i = 0; i < 4; ++i) {
+        if_equal(winner, static_cast<float>(i), error, 0.0F).store(dx + taps[i], width);
+      }
+    });
+    return clear_leftovers(pool, dx);
+  }
   for_each_target(backward_stencil(pool), pool.channels, [=]<class V>(const Target& target) GESTALT_INLINE {
     V sum = 0.0F;
     for (const Tap& tap : target.taps) {

@@ -3,11 +3,13 @@
 // The micro-kernel. Every pass of every convolution and dense layer is a matrix product, C = A B, whose left
 // matrix is never built: its rows are offsets into the image, and each row is read in a few straight runs.
 
+#include <gestalt/kernels/cpu/bfloat16.hpp>
 #include <gestalt/kernels/cpu/blocks.hpp>
 #include <gestalt/kernels/cpu/vec.hpp>
 #include <gestalt/kernels/geometry.hpp>
 
 #include <algorithm>
+#include <cstdint>
 #include <span>
 #include <vector>
 
@@ -16,6 +18,23 @@ namespace gestalt::kernels::cpu {
 /// A stretch of the sum: `length` terms, from offset `a` in each row of A and from row `b` of B.
 struct Run {
   Index a, b, length;
+};
+
+/// Weights that the next product will need. Each step of this one asks for a few bytes of them, so that they
+/// arrive from memory while the processor is busy.
+struct Lookahead {
+  std::uintptr_t next = 0, step = 0;
+
+  Lookahead() = default;
+  /// Spreads `count` floats over products that take `terms` terms in all their rows.
+  Lookahead(const float* first, Index count, Index terms)
+      : next(reinterpret_cast<std::uintptr_t>(first)),
+        step(std::min<Index>(64, ceil_div(count * Index{sizeof(float)} * 6, std::max<Index>(terms, 1)))) {}
+
+  GESTALT_INLINE void advance() {
+    __builtin_prefetch(reinterpret_cast<const void*>(next), 0, 2);  // NOLINT(performance-no-int-to-ptr)
+    next += step;
+  }
 };
 
 /// c[row.c + j] = finish(sum over runs and k of a[row.a + run.a + k * a_step] * B[run.b + k][j])
@@ -28,6 +47,8 @@ struct Product {
   Index columns;
   Index a_step = 1;
   Finish<float> finish{};  // to add to C, pass it as the residual
+  Lookahead* ahead = nullptr;
+  bool paired = false;  // each value of A and B is two bfloat16 terms: see bfloat16.hpp
 };
 
 /// A tile's sums must leave registers free for one row of B. AVX-512 has 32 registers, and the others 16.
@@ -68,18 +89,21 @@ inline void append_run(std::vector<Run>& runs, const Run& run, Index a_step = 1)
 }
 
 /// Rows x Vectors sums that stay in registers from the first term to the last.
-template <class V, int Rows, int Vectors>
+template <class V, bool Paired, int Rows, int Vectors>
 struct Tile {
   V sums[Rows][Vectors];
 
   /// Takes up to Rows rows. A tile with fewer repeats the last, which writes the same values twice.
   GESTALT_INLINE static void compute(const Product& p, const Row* rows, Index count) {
-    const Row* row[Rows];
-    GESTALT_UNROLL for (int r = 0; r < Rows; ++r) row[r] = rows + (r < count ? r : count - 1);
+    Row padded[Rows];
+    if (count < Rows) {
+      for (int r = 0; r < Rows; ++r) padded[r] = rows[r < count ? r : count - 1];
+      rows = padded;
+    }
     Tile tile;
     tile.start(p);
-    tile.accumulate(p, row);
-    tile.finish(p, row);
+    tile.accumulate(p, rows);
+    tile.finish(p, rows);
   }
 
   /// Only the last vector of a row can be short.
@@ -94,29 +118,41 @@ struct Tile {
     }
   }
 
-  GESTALT_INLINE void accumulate(const Product& p, const Row* const* row) {
+  GESTALT_INLINE void accumulate(const Product& p, const Row* row) {
     constexpr Index pitch = Vectors * V::lanes;
     const float* a[Rows];
-    GESTALT_UNROLL for (int r = 0; r < Rows; ++r) a[r] = p.a + row[r]->a;
+    GESTALT_UNROLL for (int r = 0; r < Rows; ++r) a[r] = p.a + row[r].a;
     const Index a_step = p.a_step;
+    constexpr bool looks_ahead = Rows <= 8;  // taller tiles have no integer registers left
+    Lookahead ahead = p.ahead ? *p.ahead : Lookahead(p.b, 0, 1);
     for (const Run& run : p.runs) {
       const float* b = p.b + run.b * pitch;
       const float* const end = b + run.length * pitch;
       for (Index k = run.a; b != end; k += a_step, b += pitch) {
-        asm("" : "+r"(k));  // or g++ gives each row a counter of its own, and runs out of registers
+        // Or g++ gives each row a counter of its own, and keeps their pointers anywhere but in registers.
+        asm("" : "+r"(k));
+        GESTALT_UNROLL for (int r = 0; r < Rows; ++r) asm("" : "+r"(a[r]));
+        if constexpr (looks_ahead) ahead.advance();
         V b_row[Vectors];
         GESTALT_UNROLL for (int v = 0; v < Vectors; ++v) b_row[v] = V::load(b + v * V::lanes);
         GESTALT_UNROLL for (int r = 0; r < Rows; ++r) {
-          GESTALT_UNROLL for (int v = 0; v < Vectors; ++v) sums[r][v].add_product(a[r][k], b_row[v]);
+          GESTALT_UNROLL for (int v = 0; v < Vectors; ++v) {
+            if constexpr (Paired) {
+              add_paired_products(sums[r][v], a[r][k], b_row[v]);
+            } else {
+              sums[r][v].add_product(a[r][k], b_row[v]);
+            }
+          }
         }
       }
     }
+    if (p.ahead) *p.ahead = ahead;
   }
 
-  GESTALT_INLINE void finish(const Product& p, const Row* const* row) {
+  GESTALT_INLINE void finish(const Product& p, const Row* row) {
     if (p.finish.residual) {
       GESTALT_UNROLL for (int r = 0; r < Rows; ++r) {
-        GESTALT_UNROLL for (int v = 0; v < Vectors; ++v) sums[r][v] += load(p, p.finish.residual + row[r]->c, v);
+        GESTALT_UNROLL for (int v = 0; v < Vectors; ++v) sums[r][v] += load(p, p.finish.residual + row[r].c, v);
       }
     }
     if (p.finish.relu) {
@@ -127,19 +163,22 @@ struct Tile {
     constexpr int last = Vectors - 1;
     const Index last_columns = p.columns - last * V::lanes;
     float* const c = p.c;
-    GESTALT_UNROLL for (int r = 0; r < Rows; ++r) {
-      float* const to = c + row[r]->c;
-      GESTALT_UNROLL for (int v = 0; v < last; ++v) sums[r][v].store(to + v * V::lanes);
-      sums[r][last].store(to + last * V::lanes, last_columns);
-    }
+    const auto store = [&](Index width) GESTALT_INLINE {
+      GESTALT_UNROLL for (int r = 0; r < Rows; ++r) {
+        float* const to = c + row[r].c;
+        GESTALT_UNROLL for (int v = 0; v < last; ++v) sums[r][v].store(to + v * V::lanes);
+        sums[r][last].store(to + last * V::lanes, width);
+      }
+    };
+    last_columns == V::lanes ? store(V::lanes) : store(last_columns);
   }
 };
 
 /// Covers the rows with the tallest tiles that fit the panel's width, and the rest with shorter ones.
-template <class V, int Vectors = panel_vectors(V::lanes)>
+template <class V, bool Paired, int Vectors = panel_vectors(V::lanes)>
 GESTALT_INLINE inline void multiply_in_tiles(const Product& p) {
   if constexpr (Vectors > 1) {
-    if (p.columns <= (Vectors - 1) * V::lanes) return multiply_in_tiles<V, Vectors - 1>(p);
+    if (p.columns <= (Vectors - 1) * V::lanes) return multiply_in_tiles<V, Paired, Vectors - 1>(p);
   }
   constexpr int tall = tile_rows(V::lanes, Vectors);
   const Row* const rows = p.rows.data();
@@ -147,14 +186,15 @@ GESTALT_INLINE inline void multiply_in_tiles(const Product& p) {
   Index done = 0;
   for (; count - done >= tall - 1; done += tall) {
     if (tall == 6 && count - done == 8) break;  // two tiles of 4 beat one of 6 and one of 2
-    Tile<V, tall, Vectors>::compute(p, rows + done, count - done);
+    Tile<V, Paired, tall, Vectors>::compute(p, rows + done, count - done);
   }
-  for (; count - done > 2; done += 4) Tile<V, 4, Vectors>::compute(p, rows + done, count - done);
-  if (count > done) Tile<V, 2, Vectors>::compute(p, rows + done, count - done);
+  for (; count - done > 2; done += 4) Tile<V, Paired, 4, Vectors>::compute(p, rows + done, count - done);
+  if (count > done) Tile<V, Paired, 2, Vectors>::compute(p, rows + done, count - done);
 }
 
 inline void multiply(const Product& product) {
-  vectorized([&]<class V>() GESTALT_INLINE { multiply_in_tiles<V>(product); });
+  if (product.paired) return with_bfloat16([&]<class V>() GESTALT_INLINE { multiply_in_tiles<V, true>(product); });
+  vectorized([&]<class V>() GESTALT_INLINE { multiply_in_tiles<V, false>(product); });
 }
 
 }  // namespace gestalt::kernels::cpu

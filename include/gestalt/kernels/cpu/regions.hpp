@@ -1,5 +1,6 @@
 #pragma once
 
+#include <gestalt/core/memory.hpp>
 #include <gestalt/core/threads.hpp>
 #include <gestalt/kernels/cpu/blocks.hpp>
 #include <gestalt/kernels/cpu/stencil.hpp>
@@ -63,38 +64,42 @@ class Regions {
     return {first, std::ssize(taps_)};
   }
 
-  std::vector<Row> rows_;
+  Buffer<Row> rows_;
   std::vector<Tap> taps_;
 };
 
 /// One vector of channels of one target pixel.
 struct Target {
   Index offset;
-  Index source;          // add a tap's source to this
-  Index channel, width;  // the first of the vector, and how many there are from there on
+  Index source;  // add a tap's source to this
+  Index width;
   std::span<const Tap> taps;
 };
 
-/// For work that keeps channels apart: calls visit<V>(target) all over a stencil.
+/// For work that keeps channels apart: calls visit<V>(rows, taps) for each region of a stencil.
 template <class Visit>
-void for_each_target(const Stencil& stencil, Index channels, const Visit& visit) {
+void for_each_region(const Stencil& stencil, Index channels, const Visit& visit) {
   const Index work = channels * stencil.y.source_step * stencil.x.source_step;
   const Blocks blocks(stencil.batch, stencil.y.targets, stencil.x.targets, ceil_div(2 * values_per_task, work));
   parallel_for(blocks.count(), [&](Index i) {
     const Regions regions(stencil, blocks[i], channels, channels);
-    vectorized([&regions, visit, channels]<class V>() GESTALT_INLINE {
-      const Visit local = visit;  // stores cannot change a copy, so what it captured stays in registers
-      const Index count = channels;
+    vectorized([&regions, visit]<class V>() GESTALT_INLINE {
       for (const Regions::Region& region : regions.all) {
-        const std::span<const Tap> taps = regions.taps_of(region);
-        for (const Row row : regions.rows_of(region)) {
-          Index c = 0;
-          for (; c + V::lanes <= count; c += V::lanes)
-            local.template operator()<V>(Target{row.c + c, row.a + c, c, V::lanes, taps});
-          if (c < count) local.template operator()<V>(Target{row.c + c, row.a + c, c, count - c, taps});
-        }
+        visit.template operator()<V>(regions.rows_of(region), regions.taps_of(region));
       }
     });
+  });
+}
+
+/// The same, one vector at a time: calls visit<V>(target).
+template <class Visit>
+void for_each_target(const Stencil& stencil, Index channels, const Visit& visit) {
+  for_each_region(stencil, channels, [=]<class V>(std::span<const Row> rows, std::span<const Tap> taps) GESTALT_INLINE {
+    for (const Row row : rows) {
+      for_each_vector<V>(channels, [&](Index c, Index width) GESTALT_INLINE {
+        visit.template operator()<V>(Target{row.c + c, row.a + c, width, taps});
+      });
+    }
   });
 }
 

@@ -39,7 +39,7 @@ inline void transpose(const float* from, Index from_pitch, Index rows, Index pad
                       std::span<const Index> to_rows) {
   const auto columns = static_cast<Index>(to_rows.size());
   const Index* const offsets = to_rows.data();
-  vectorized([&]<class V>() GESTALT_INLINE {
+  vectorized([=]<class V>() GESTALT_INLINE {
     for (Index j = 0; j < columns; j += V::lanes) {
       for (Index i = 0; i < padded_rows; i += V::lanes) {
         V square[V::lanes];

@@ -25,8 +25,9 @@
 #else
 #define GESTALT_TARGET(features) __attribute__((target(features)))
 #endif
-#define GESTALT_AVX2 GESTALT_TARGET("avx2,fma")
-#define GESTALT_AVX512 GESTALT_TARGET("avx2,fma,avx512f,avx512vl,avx512bw,avx512dq")
+#define GESTALT_AVX2 GESTALT_TARGET("avx2,fma,bmi")
+#define GESTALT_AVX512 GESTALT_TARGET("avx2,fma,bmi,avx512f,avx512vl,avx512bw,avx512dq")
+#define GESTALT_BF16 GESTALT_TARGET("avx2,fma,bmi,avx512f,avx512vl,avx512bw,avx512dq,avx512bf16")
 
 namespace gestalt::kernels::cpu {
 
@@ -69,6 +70,22 @@ GESTALT_INLINE inline void repeat(Native& to, T value) {
   to = value - Native{};
 }
 
+/// Bit i is set unless lane i passes the test against zero.
+template <Test Holds, class Native>
+unsigned lanes_failing(const Native& v) {
+  unsigned bits = 0;
+  for (unsigned i = 0; i < sizeof(v) / sizeof(v[0]); ++i)
+    bits |= (Holds == Equal ? v[i] == 0 : v[i] <= 0) ? 0 : 1U << i;
+  return bits;
+}
+
+template <class Native>
+GESTALT_INLINE inline void keep_lanes(Native& v, unsigned bits) {
+  decltype(v < v) own_bit{};
+  GESTALT_UNROLL for (unsigned i = 0; i < sizeof(v) / sizeof(v[0]); ++i) own_bit[i] = 1 << i;
+  v = (own_bit & static_cast<int>(bits & 0xffff)) != 0 ? v : Native{};
+}
+
 #ifdef __x86_64__
 using Float4 = NativeOf<float, 4>::Aligned;
 using Float8 = NativeOf<float, 8>::Aligned;
@@ -76,6 +93,15 @@ using Float16 = NativeOf<float, 16>::Aligned;
 
 inline void take_root(Float4& v) { v = _mm_sqrt_ps(v); }
 
+template <Test Holds>
+unsigned lanes_failing(const Float4& v) {
+  return _mm_movemask_ps(Holds == Equal ? _mm_cmpneq_ps(v, Float4{}) : _mm_cmpnle_ps(v, Float4{}));
+}
+
+template <Test Holds>
+GESTALT_AVX2 inline unsigned lanes_failing(const Float8& v) {
+  return _mm256_movemask_ps(_mm256_cmp_ps(v, Float8{}, Holds == Equal ? _CMP_NEQ_UQ : _CMP_NLE_UQ));
+}
 GESTALT_AVX2 inline __m256i first_lanes(int count) {
   return _mm256_cmpgt_epi32(_mm256_set1_epi32(count), _mm256_setr_epi32(0, 1, 2, 3, 4, 5, 6, 7));
 }
@@ -101,6 +127,11 @@ GESTALT_AVX512 inline void choose(Float16& to, const Float16& a, const Float16& 
   constexpr int test = Holds == Less ? _CMP_LT_OQ : (Holds == AtMost ? _CMP_LE_OQ : _CMP_EQ_OQ);
   to = _mm512_mask_blend_ps(_mm512_cmp_ps_mask(a, b, test), no, yes);
 }
+template <Test Holds>
+GESTALT_AVX512 inline unsigned lanes_failing(const Float16& v) {
+  return _mm512_cmp_ps_mask(v, Float16{}, Holds == Equal ? _CMP_NEQ_UQ : _CMP_NLE_UQ);
+}
+GESTALT_AVX512 inline void keep_lanes(Float16& v, unsigned bits) { v = _mm512_maskz_mov_ps(bits, v); }
 GESTALT_AVX512 inline void repeat(Float16& to, float value) { to = _mm512_set1_ps(value); }
 GESTALT_AVX512 inline void take_root(Float16& v) { v = _mm512_maskz_sqrt_ps(0xffff, v); }
 #endif
@@ -125,15 +156,15 @@ struct Vec {
 
   /// Touches no more than `count` values, for the end of an array. The other lanes are zero.
   GESTALT_INLINE static Vec load(const T* from, Index count) {
-    if (Lanes < 16 && count >= Lanes) return load(from);  // only AVX-512 masks for free
+    if (count >= Lanes) return load(from);  // processors do not fetch ahead of masked loads
     Native some;
-    native::load_some(some, from, count < Lanes ? static_cast<int>(count) : Lanes);
+    native::load_some(some, from, static_cast<int>(count));
     return some;
   }
   GESTALT_INLINE void store(T* to, Index count) const {
-    if (Lanes < 16 && count >= Lanes) return store(to);
+    if (count >= Lanes) return store(to);
     const Native some = v;  // a copy, or a whole tile would have to live in memory
-    native::store_some(to, some, count < Lanes ? static_cast<int>(count) : Lanes);
+    native::store_some(to, some, static_cast<int>(count));
   }
 
   /// One expression, so that it becomes one fused multiply-add.
@@ -165,8 +196,16 @@ struct Vec {
 
   /// NaN stays NaN.
   GESTALT_INLINE Vec rectified() const { return if_less(*this, T{0}, T{0}, *this); }
-  /// ReLU's backward rule: zero wherever `gate` is not positive.
-  GESTALT_INLINE Vec gated_by(const Vec& gate) const { return if_at_most(gate, T{0}, T{0}, *this); }
+
+  /// One bit for each lane. NaN counts as both.
+  GESTALT_INLINE unsigned positive_lanes() const { return native::lanes_failing<native::AtMost>(v); }
+  GESTALT_INLINE unsigned nonzero_lanes() const { return native::lanes_failing<native::Equal>(v); }
+  /// Zero wherever a lane's bit is clear.
+  GESTALT_INLINE Vec only_lanes(unsigned bits) const {
+    Native kept = v;
+    native::keep_lanes(kept, bits);
+    return kept;
+  }
 
   GESTALT_INLINE Vec root() const {
     Native result = v;
@@ -175,16 +214,25 @@ struct Vec {
   }
 };
 
+/// Calls visit(first, width) over `count` values. For whole vectors the width is a constant, so they need no masks.
+template <class V, class Visit>
+GESTALT_INLINE inline void for_each_vector(Index count, const Visit& visit) {
+  Index i = 0;
+  for (; i + V::lanes <= count; i += V::lanes) visit(i, Index{V::lanes});
+  if (i < count) visit(i, count - i);
+}
+
+// Each runs a copy of the body. Stores cannot change a copy, so what it captured by value stays in registers.
 namespace entry {
 
 #ifdef __x86_64__
 template <class Body>
 GESTALT_AVX512 void avx512(const Body& body) {
-  body.template operator()<Vec<float, 16>>();
+  Body(body).template operator()<Vec<float, 16>>();
 }
 template <class Body>
 GESTALT_AVX2 void avx2(const Body& body) {
-  body.template operator()<Vec<float, 8>>();
+  Body(body).template operator()<Vec<float, 8>>();
 }
 #endif
 
@@ -201,7 +249,7 @@ void vectorized(const Body& body) {
     if (isa == Isa::Avx2) return entry::avx2(body);
   }
 #endif
-  body.template operator()<Vec<T, 16 / sizeof(T)>>();
+  Body(body).template operator()<Vec<T, 16 / sizeof(T)>>();
 }
 
 /// The lanes of the Vec that `vectorized` would use for float.

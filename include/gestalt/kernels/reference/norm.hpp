@@ -4,15 +4,11 @@
 
 #include <gestalt/kernels/geometry.hpp>
 #include <gestalt/kernels/reference/conv.hpp>
+#include <gestalt/kernels/reference/gate.hpp>
 
 #include <algorithm>
 
 namespace gestalt::kernels::reference {
-
-template <class T>
-T error_at(const Gated<T>& dy, Index i) {
-  return dy.gate && dy.gate[i] <= 0 ? 0 : dy.error[i];
-}
 
 /// The sum of each channel.
 template <class T>
@@ -34,12 +30,14 @@ void channel_moments(const Table& table, const T* x, T* mean, T* variance) {
   }
 }
 
+/// Also fills `gate`, unless that is null.
 template <class T>
-void normalize(const Table& table, const T* x, const Normal<T>& normal, const Finish<T>& finish, T* y) {
+void normalize(const Table& table, const T* x, const Normal<T>& normal, const Finish<T>& finish, T* y, GateByte* gate) {
   for (Index i = 0; i < table.rows * table.channels; ++i) {
     y[i] = (x[i] - normal.mean[i % table.channels]) * normal.scale[i % table.channels];
   }
   apply_finish(table, finish, y);
+  if (gate) set_gate(table.rows * table.channels, y, gate);
 }
 
 /// For each channel, the sums of dy and of dy * (x - mean).
@@ -55,13 +53,15 @@ void error_moments(const Table& table, const Gated<T>& dy, const T* x, const T* 
 }
 
 /// dx = (dy - offset - slope * (x - mean)) * scale. Leaves the gated error in `passed`, unless that is null.
+/// Either result may overwrite dy.
 template <class T>
 void normalize_grad(const Table& table, const Gated<T>& dy, const T* x, const Normal<T>& normal, const T* offset,
                     const T* slope, T* dx, T* passed) {
   for (Index i = 0; i < table.rows * table.channels; ++i) {
     const Index c = i % table.channels;
-    dx[i] = (error_at(dy, i) - offset[c] - slope[c] * (x[i] - normal.mean[c])) * normal.scale[c];
-    if (passed) passed[i] = error_at(dy, i);
+    const T error = error_at(dy, i);
+    dx[i] = (error - offset[c] - slope[c] * (x[i] - normal.mean[c])) * normal.scale[c];
+    if (passed) passed[i] = error;
   }
 }
 
