@@ -82,6 +82,28 @@ TEST_CASE("large inputs give finite values and gradients") {
   }
 }
 
+TEST_CASE("exp, sigmoid and tanh are right value by value, from tiny inputs to infinite ones") {
+  std::vector<float> inputs{0, 88.7F, 89, 1e30F, INFINITY};
+  for (float x = 1e-20F; x < 200; x *= 1.01F) inputs.push_back(x);
+  const Tensor half = tensor({std::ssize(inputs)}, inputs), x = concatenate({half, -half});
+  const auto check = [&](Tensor (*op)(const Tensor&), double (*exact)(double)) {
+    const Tensor y = op(x);
+    for (Index i = 0; i < x.elements(); ++i) {
+      const auto expected = static_cast<float>(exact(x.at({i})));
+      if (y.at({i}) != expected && !(std::abs(y.at({i}) - expected) < 4e-7 * std::abs(expected) + 2e-38))
+        FAIL("at " << x.at({i}));
+    }
+    CHECK(std::isnan(op(full({}, NAN)).item()));
+  };
+  for_each_isa([&] {
+    check(exp, [](double v) { return std::exp(v); });
+    check(sigmoid, [](double v) { return 1 / (1 + std::exp(-v)); });
+    check(tanh, [](double v) { return std::tanh(v); });
+    const Tensor p = softmax(tensor({2, 3}, {-HUGE_VAL, -1000, -1000, 1, NAN, 2}));
+    CHECK((p.at({0, 0}) == 0 && std::abs(p.at({0, 1}) - 0.5) < 1e-6 && std::isnan(p.at({1, 0}))));
+  });
+}
+
 TEST_CASE("an empty batch passes through, and its weight gradient is zero") {
   const Tensor x = zeros({0, 3, 8, 8}).requires_grad(), w = ones({4, 3, 3, 3}).requires_grad();
   const Tensor y = linear(flatten(max_pool2d(relu(conv2d(x, w, ones({4}))))), ones({2, 36}));

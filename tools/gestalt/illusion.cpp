@@ -42,8 +42,8 @@ Tensor load_array_as_picture(const std::string& path) {
 
 struct Illusion {
   Common common;
-  std::string stimulus = "kanizsa", network = "objects", stage = "layer2";
-  std::string distance = "absolute", variant = "square", polarity = "dark", survey;
+  std::string stimulus = "kanizsa", network = "objects", stage = "layer3";
+  std::string distance = "squared", variant = "square", polarity = "dark", survey;
   std::optional<Index> size, side;
   illusion::Kanizsa figure;
   illusion::Settings settings;
@@ -55,7 +55,7 @@ struct Illusion {
     const resnet::Classifier classifier = load_network(network);
     Json result{{"stimulus", stimulus},    {"network", network},    {"stage", stage},
                 {"steps", settings.steps}, {"step", settings.step}, {"diffusion", settings.diffusion},
-                {"noise", settings.noise}, {"blur", settings.blur}, {"distance", distance}};
+                {"noise", settings.noise}, {"distance", distance}};
     std::string summary;
     if (stimulus != "kanizsa") {
       summary = run_picture(classifier, result);
@@ -235,7 +235,6 @@ void add_illusion(CLI::App& app) {
   command.add_option("--step", job->settings.step, "Length of each step, at 64x64 pixels");
   command.add_option("--diffusion", job->settings.diffusion, "Noise added at each step");
   command.add_option("--noise", job->settings.noise, "Noise in the reference");
-  command.add_option("--blur", job->settings.blur, "Blur of the reference, in pixels");
   command.add_option("--distance", job->distance, "Measure of the error")
       ->check(CLI::IsMember({"absolute", "squared"}));
   CLI::Option* const survey = command.add_option("--survey", job->survey, "Scores a whole set of figures")

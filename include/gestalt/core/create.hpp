@@ -3,6 +3,7 @@
 #include <gestalt/core/tensor.hpp>
 
 #include <algorithm>
+#include <cmath>
 #include <initializer_list>
 #include <vector>
 
@@ -22,7 +23,15 @@ Tensor generate(const Shape& shape, DType dtype, const ValueAt& value_at) {
 }
 
 inline Tensor full(const Shape& shape, double value, DType dtype = float32) {
-  return generate(shape, dtype, [value](Index) { return value; });
+  Tensor result(shape, dtype);
+  with_type(dtype, [&]<class T>() {
+    parallel_ranges(result.elements(), 4 * values_per_task, [&, values = result.raw<T>()](Index first, Index end) {
+      if (value == 0 && !std::signbit(value))
+        return std::fill(values + first, values + end, T{0});  // as fast as memset
+      std::fill(values + first, values + end, static_cast<T>(value));
+    });
+  });
+  return result;
 }
 
 inline Tensor zeros(const Shape& shape, DType dtype = float32) { return full(shape, 0, dtype); }

@@ -23,8 +23,15 @@ class Tensor {
   /// No tensor, as for a missing bias.
   Tensor() = default;
 
+  // Tensors come and go in every line of every op. Inlining that would cost more time in the compiler than it saves.
+  [[gnu::noinline]] Tensor(const Tensor&) = default;
+  Tensor(Tensor&&) = default;
+  [[gnu::noinline]] Tensor& operator=(const Tensor&) = default;
+  [[gnu::noinline]] Tensor& operator=(Tensor&&) = default;
+  [[gnu::noinline]] ~Tensor() = default;
+
   /// Uninitialised values.
-  explicit Tensor(Shape shape, DType dtype = float32, Layout layout = Layout::RowMajor) {
+  [[gnu::noinline]] explicit Tensor(Shape shape, DType dtype = float32, Layout layout = Layout::RowMajor) {
     if (layouts_agree(shape)) layout = Layout::RowMajor;
     auto storage = std::make_shared<Storage>(shape.elements() * bytes_of(dtype), layout);
     *this = Tensor(std::move(shape), dtype, std::move(storage));
@@ -33,7 +40,7 @@ class Tensor {
   bool defined() const { return state_ != nullptr; }
   const Shape& shape() const { return state().shape; }
   Index rank() const { return shape().rank(); }
-  Index size(Index axis) const { return shape()[shape().axis("size", axis)]; }
+  [[gnu::noinline]] Index size(Index axis) const { return shape()[shape().axis("size", axis)]; }
   Index elements() const { return state().elements; }
   DType dtype() const { return state().dtype; }
   Device device() const { return storage().device; }
@@ -92,7 +99,7 @@ class Tensor {
   }
 
   /// The same values in the same memory, cut off from the graph.
-  Tensor detach() const { return {shape(), dtype(), state().storage}; }
+  [[gnu::noinline]] Tensor detach() const { return {shape(), dtype(), state().storage}; }
 
   /// The same values in new memory, cut off from the graph.
   Tensor clone() const { return converted(dtype(), layout()); }
@@ -118,7 +125,7 @@ class Tensor {
 
   /// The values in the order of layout(). Write through this only to a tensor that you have just made.
   template <Element T>
-  T* raw() const {
+  [[gnu::noinline]] T* raw() const {
     require(dtype() == dtype_of<T>, "needs a ", dtype_of<T>, " tensor, got ", dtype(),
             "; cast with .to(gestalt::", dtype_of<T>, ")");
     return reinterpret_cast<T*>(storage().memory.data());
@@ -171,7 +178,7 @@ class Tensor {
     bool tracks_grad = false;
   };
 
-  Tensor(Shape shape, DType dtype, std::shared_ptr<Storage> storage) {
+  [[gnu::noinline]] Tensor(Shape shape, DType dtype, std::shared_ptr<Storage> storage) {
     const Index count = shape.elements();
     state_ = std::make_shared<State>(State{std::move(shape), count, dtype, std::move(storage)});
   }
@@ -180,7 +187,7 @@ class Tensor {
     return shape.rank() != 4 || shape[1] == 1 || (shape[2] == 1 && shape[3] == 1);
   }
 
-  State& state() const {
+  [[gnu::noinline]] State& state() const {
     require(defined(),
             "this tensor is undefined: it was never given a value, or it is a gradient that none has reached");
     return *state_;

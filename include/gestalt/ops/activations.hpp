@@ -4,6 +4,7 @@
 #include <gestalt/ops/elementwise.hpp>
 #include <gestalt/ops/gate.hpp>
 #include <gestalt/ops/reduce.hpp>
+#include <gestalt/ops/window.hpp>
 
 namespace gestalt {
 
@@ -19,30 +20,42 @@ inline Tensor relu(const Tensor& x) {
 }
 
 inline Tensor sigmoid(const Tensor& x) {
-  const Tensor y = map_array(
-      "sigmoid", [](const auto& v) { return v.logistic(); }, x);
-  return record_slope("sigmoid", y, x, y, [](const Tensor& p) { return p * (1 - p); });
+  const auto value = [](const auto& v) GESTALT_INLINE { return kernels::cpu::logistic(v); };
+  const auto back = [](const auto& error, const auto& y) GESTALT_INLINE { return error * y * (1 - y); };
+  return map_with_rule("sigmoid", value, back, x);
 }
 
 inline Tensor tanh(const Tensor& x) {
-  const Tensor y = map_array(
-      "tanh", [](const auto& v) { return v.tanh(); }, x);
-  return record_slope("tanh", y, x, y, [](const Tensor& t) { return 1 - t * t; });
+  const auto value = [](const auto& v) GESTALT_INLINE { return kernels::cpu::hyperbolic_tangent(v); };
+  const auto back = [](const auto& error, const auto& y) GESTALT_INLINE { return error * (1 - y * y); };
+  return map_with_rule("tanh", value, back, x);
 }
 
-/// Subtracting the largest value changes nothing, and keeps exp from overflowing.
 inline Tensor log_softmax(const Tensor& x, Index axis = -1) {
   require_floats("log_softmax", x);
-  axis = x.shape().axis("log_softmax", axis);
-  const Tensor shifted = x.detach() - max(x.detach(), axis, keep_axes);
-  const Tensor y = shifted - log(sum(exp(shifted), {axis}, keep_axes));
-  const auto rule = [y = Saved(y), axis](const Tensor& error) {
-    return error - exp(*y) * sum(error, {axis}, keep_axes);
+  if (x.shape().axis("log_softmax", axis) != x.rank() - 1)
+    return transpose(log_softmax(transpose(x, axis, -1)), axis, -1);
+  const Tensor y(x.shape(), x.dtype());
+  const Index length = x.size(-1), rows = x.elements() / std::max<Index>(length, 1);
+  with_float(x.dtype(),
+             [&]<class T>() { kernels::cpu::log_softmax(rows, length, x.in(Layout::RowMajor).raw<T>(), y.raw<T>()); });
+  const auto rule = [y = Saved(y)](const Tensor& error) {
+    const auto back = [](const auto& own, const auto& log_p, const auto& total)
+                          GESTALT_INLINE { return own - kernels::cpu::exponential(log_p) * total; };
+    return map("log_softmax", back, error, *y, sum(error, {-1}, keep_axes));
   };
   return record("log_softmax", y, {{x, rule}});
 }
 
-inline Tensor softmax(const Tensor& x, Index axis = -1) { return exp(log_softmax(x, axis)); }
+inline Tensor softmax(const Tensor& x, Index axis = -1) {
+  const Tensor y = exp(log_softmax(x.detach(), axis));
+  const auto rule = [y = Saved(y), axis](const Tensor& error) {
+    const auto back = [](const auto& own, const auto& p, const auto& expected)
+                          GESTALT_INLINE { return p * (own - expected); };
+    return map("softmax", back, error, *y, sum(error * *y, {axis}, keep_axes));
+  };
+  return record("softmax", y, {{x, rule}});
+}
 
 /// Clears each value with the given probability, and scales the rest up to keep the mean.
 inline Tensor dropout(const Tensor& x, double probability, Random& random = default_random()) {
@@ -50,7 +63,9 @@ inline Tensor dropout(const Tensor& x, double probability, Random& random = defa
   require(0 <= probability && probability <= 1, "dropout: needs a probability from 0 to 1, got ", probability);
   const double gain = probability < 1 ? 1 / (1 - probability) : 0;
   const RandomStream stream = random.next();
-  return x * generate(x.shape(), x.dtype(), [=](Index i) { return gain * (stream.uniform(i) >= probability); });
+  const Tensor mask =
+      generate(x.shape(), x.dtype(), [=](Index i) { return gain * (stream.uniform(i) >= probability); });
+  return x * (x.layout() == Layout::ChannelsLast ? detail::channels_last(mask) : mask);
 }
 
 }  // namespace gestalt

@@ -2,6 +2,7 @@
 
 // Functions of one value at a time, and choices between two.
 
+#include <gestalt/kernels/cpu/exponential.hpp>
 #include <gestalt/ops/arithmetic.hpp>
 
 #include <cmath>
@@ -12,6 +13,13 @@ namespace gestalt {
 template <class Slope>
 Tensor record_slope(std::string_view op, const Tensor& y, const Tensor& x, const Tensor& kept, Slope slope) {
   return record(op, y, {{x, [kept = Saved(kept), slope](const Tensor& error) { return error * slope(*kept); }}});
+}
+
+/// y = value(x), whose backward rule is back(error, y). Both work on vectors, so each is one pass over memory.
+template <class Value, class Back>
+Tensor map_with_rule(std::string_view op, const Value& value, const Back& back, const Tensor& x) {
+  const Tensor y = map(op, value, x);
+  return record(op, y, {{x, [op, back, y = Saved(y)](const Tensor& error) { return map(op, back, error, *y); }}});
 }
 
 /// 1 where a > b, else 0. Comparisons carry no gradient.
@@ -88,9 +96,9 @@ inline Tensor sqrt(const Tensor& x) {
 }
 
 inline Tensor exp(const Tensor& x) {
-  const Tensor y = map_array(
-      "exp", [](const auto& v) { return v.exp(); }, x);
-  return record_slope("exp", y, x, y, [](const Tensor& power) { return power; });
+  const auto value = [](const auto& v) GESTALT_INLINE { return kernels::cpu::exponential(v); };
+  return map_with_rule(
+      "exp", value, [](const auto& error, const auto& y) GESTALT_INLINE { return error * y; }, x);
 }
 
 inline Tensor log(const Tensor& x) {

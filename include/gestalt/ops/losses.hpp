@@ -31,26 +31,66 @@ inline void require_labels(std::string_view op, const Tensor& logits, const Tens
   }
 }
 
+/// A loss of each difference d, whose backward rule for the output is back(error, d).
+template <class Value, class Back>
+Tensor difference_loss(std::string_view op, const Tensor& output, const Tensor& target, Reduction reduction,
+                       const Value& value, const Back& back) {
+  require_target(op, output, target);
+  const Tensor difference = output.detach() - target.detach();
+  const double share = reduction == Reduction::Mean ? 1 / static_cast<double>(output.elements()) : 1;
+  const auto rule = [&](double factor) {
+    return [=](const Tensor& error) { return map(op, back, error * factor, difference); };
+  };
+  return record(op, reduce_losses(map(op, value, difference), reduction),
+                {{output, rule(share)}, {target, rule(-share)}});
+}
+
+/// Calls visit(row, the value at its label) over a table of [labels, classes].
+template <class Visit>
+void for_each_label(const Tensor& labels, const Tensor& table, const Visit& visit) {
+  const Index classes = table.size(1);
+  with_type(table.dtype(), [&]<class T>() {
+    T* const values = table.raw<T>();
+    Index row = 0;
+    for (const Index label : labels.values<std::int64_t>()) visit(row, values[row * classes + label]), ++row;
+  });
+}
+
+/// Each row's value at its label.
+inline Tensor pick(const Tensor& table, const Tensor& labels) {
+  const Tensor picked({table.size(0)}, float64);
+  for_each_label(labels, table,
+                 [to = picked.raw<double>()](Index row, auto value) { to[row] = static_cast<double>(value); });
+  const auto put_back = [labels = Saved(labels), shape = table.shape()](const Tensor& error) {
+    Tensor whole = zeros(shape, error.dtype());
+    for_each_label(*labels, whole, [from = error.to_vector<double>()]<class T>(Index row, T& value) {
+      value = static_cast<T>(from[row]);
+    });
+    return whole;
+  };
+  return record("pick", picked.to(table.dtype()), {{table, put_back}});
+}
+
 }  // namespace detail
 
 inline Tensor l1_loss(const Tensor& output, const Tensor& target, Reduction reduction = Reduction::Mean) {
-  detail::require_target("l1_loss", output, target);
-  return detail::reduce_losses(abs(output - target), reduction);
+  const auto value = [](const auto& d) GESTALT_INLINE { return if_less(d, 0, -d, d); };
+  const auto back = [](const auto& error, const auto& d)
+                        GESTALT_INLINE { return if_less(d, 0, -error, if_less(0, d, error, d)); };
+  return detail::difference_loss("l1_loss", output, target, reduction, value, back);
 }
 
 inline Tensor mse_loss(const Tensor& output, const Tensor& target, Reduction reduction = Reduction::Mean) {
-  detail::require_target("mse_loss", output, target);
-  return detail::reduce_losses(square(output - target), reduction);
+  const auto value = [](const auto& d) GESTALT_INLINE { return d * d; };
+  const auto back = [](const auto& error, const auto& d) GESTALT_INLINE { return 2 * error * d; };
+  return detail::difference_loss("mse_loss", output, target, reduction, value, back);
 }
 
 /// A row of zeros for each int64 label, with a one at the label.
 inline Tensor one_hot(const Tensor& labels, Index classes, DType dtype = float32) {
   const Tensor rows = zeros({labels.elements(), classes}, dtype);
   detail::require_labels("one_hot", rows, labels);
-  with_type(dtype, [&]<class T>() {
-    T* row = rows.raw<T>();
-    for (const Index label : labels.values<std::int64_t>()) std::exchange(row, row + classes)[label] = 1;
-  });
+  detail::for_each_label(labels, rows, [](Index, auto& value) { value = 1; });
   return rows;
 }
 
@@ -70,12 +110,10 @@ inline Tensor cross_entropy(const Tensor& logits, const Tensor& target, const Cr
   } else {
     detail::require_target("cross_entropy", logits, target);
   }
-  Tensor wanted = labelled ? one_hot(target, logits.size(1), logits.dtype()) : target;
-  if (smoothing > 0) wanted = wanted * (1 - smoothing) + smoothing / static_cast<double>(logits.size(1));
-  Tensor log_p = log_softmax(logits);
-  // A class ruled out by a logit of minus infinity must add 0, not 0 times infinity.
-  if (labelled) log_p = where(wanted, log_p, scalar_like(logits, 0));
-  return detail::reduce_losses(-sum(wanted * log_p, {1}), options.reduction);
+  const Tensor log_p = log_softmax(logits);
+  Tensor fit = labelled ? detail::pick(log_p, target) : sum(target * log_p, {1});
+  if (smoothing > 0) fit = (1 - smoothing) * fit + smoothing * mean(log_p, {1});
+  return detail::reduce_losses(-fit, options.reduction);
 }
 
 /// From probabilities. As in PyTorch, logarithms stop at -100, so a sure wrong answer has a finite loss.

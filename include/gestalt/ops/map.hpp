@@ -26,12 +26,10 @@ namespace detail {
 
 /// The result of an elementwise op, and a walk over it and up to three inputs.
 struct Elementwise {
-  using Offsets = Walk<4>::Offsets;
-
   std::vector<Tensor> inputs;
   Tensor result;
 
-  Elementwise(std::string_view op, std::vector<Tensor> given) : inputs(std::move(given)) {
+  [[gnu::noinline]] Elementwise(std::string_view op, std::vector<Tensor> given) : inputs(std::move(given)) {
     Shape shape;
     for (const Tensor& input : inputs) {
       require_floats(op, input);
@@ -44,16 +42,33 @@ struct Elementwise {
     const bool keep = std::any_of(inputs.begin(), inputs.end(), channels_last);
     result = Tensor(shape, inputs[0].dtype(), keep ? Layout::ChannelsLast : Layout::RowMajor);
     for (Tensor& input : inputs) {
-      if (input.shape() == shape) input = input.in(result.layout());
+      if (input.shape() == shape && input.layout() != result.layout()) input = input.in(result.layout());
     }
   }
 
-  void for_each_line(const std::function<void(const Offsets& start, const Offsets& step, Index length)>& line) const {
+  /// Calls line(length, result, inputs) for each straight piece.
+  template <class T>
+  [[gnu::noinline]] void for_each_line(
+      const std::function<void(Index, T*, const typename kernels::cpu::Line<T>::View*)>& line) const {
+    using Line = kernels::cpu::Line<T>;
     std::array<Strides, 4> strides;
     strides.fill(result.strides());
-    for (std::size_t i = 0; i < inputs.size(); ++i) strides[i + 1] = broadcast_strides(inputs[i], result.shape());
+    std::array<T*, 4> values;
+    values.fill(result.raw<T>());
+    for (std::size_t i = 0; i < inputs.size(); ++i) {
+      strides[i + 1] = broadcast_strides(inputs[i], result.shape());
+      values[i + 1] = inputs[i].raw<T>();
+    }
     const Walk<4> walk(result.shape(), strides);
-    walk.lines_in_parallel([&](const Offsets& start, Index length) { line(start, walk.steps(), length); });
+    walk.lines_in_parallel([&](const Walk<4>::Offsets& start, Index length) {
+      for (Index first = 0; first < length; first += Line::longest) {
+        const Index count = std::min(Line::longest, length - first);
+        const auto input = [&](int i) {
+          return Line(values[i] + start[i] + first * walk.steps()[i], walk.steps()[i], count);
+        };
+        line(count, values[0] + start[0] + first, std::array{input(1).view, input(2).view, input(3).view}.data());
+      }
+    });
   }
 };
 
@@ -62,14 +77,10 @@ struct Elementwise {
 /// Applies a rule over vectors, `[](const auto& a, const auto& b) GESTALT_INLINE { ... }`, with broadcasting.
 template <class Rule, class... Tensors>
 Tensor map(std::string_view op, const Rule& rule, const Tensors&... inputs) {
-  using Offsets = detail::Elementwise::Offsets;
   const detail::Elementwise job(op, {inputs...});
-  job.for_each_line([&](const Offsets& start, const Offsets& step, Index length) {
-    with_float(job.result.dtype(), [&]<class T>() {
-      [&]<std::size_t... I>(std::index_sequence<I...>) {
-        kernels::cpu::map(length, job.result.raw<T>() + start[0], rule,
-                          kernels::cpu::Line<T>{job.inputs[I].template raw<T>() + start[I + 1], step[I + 1]}...);
-      }
+  with_float(job.result.dtype(), [&]<class T>() {
+    job.for_each_line<T>([&](Index length, T* y, const auto* lines) {
+      [&]<std::size_t... I>(std::index_sequence<I...>) { kernels::cpu::map(length, y, rule, lines[I]...); }
       (std::index_sequence_for<Tensors...>());
     });
   });

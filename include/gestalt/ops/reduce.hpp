@@ -48,9 +48,12 @@ struct Largest {
     const Tensor rows = x.in(Layout::RowMajor);
     const Index step = strides_of(x.shape(), Layout::RowMajor)[x.shape().axis(op, axis)];
     with_float(x.dtype(), [&]<class T>() {
+      const T* const all = rows.raw<T>();
+      T* const largest = values.raw<T>();
+      auto* const where = places.raw<std::int64_t>();
       parallel_ranges(values.elements(), values_per_task / size, [&](Index first, Index end) {
         for (Index i = first; i < end; ++i) {
-          const T* const line = rows.raw<T>() + i / step * step * size + i % step;
+          const T* const line = all + i / step * step * size + i % step;
           Index place = 0;
           T best = *line;
           for (Index k = 1; k < size && !std::isnan(best); ++k) {
@@ -58,8 +61,8 @@ struct Largest {
             best = line[k * step];
             place = k;
           }
-          values.raw<T>()[i] = best;
-          places.raw<std::int64_t>()[i] = place;
+          largest[i] = best;
+          where[i] = place;
         }
       });
     });

@@ -69,7 +69,6 @@ inline PackedWeights pack(const Conv& conv, Pass pass, Method method, const floa
   PackedWeights direct = pass == Pass::Forward ? pack_forward(conv, w) : pack_backward(conv, w);
   if (method == Method::Winograd) return winograd::pack(conv, pass, direct);
   if (method == Method::BFloat16) return pair_sources(direct);
-  direct.finite = direct.taps == 1 && sparse::all_finite(direct);
   return direct;
 }
 
@@ -80,7 +79,7 @@ inline void convolve(const Conv& conv, Pass pass, Method method, const float* so
   if (method == Method::Winograd) return winograd::TiledConv(conv, pass, weights).run(source, target, finish);
   if (method == Method::Scatter) return scatter_input_grad(conv, source, weights, target, finish);
   // Zero times NaN is NaN, so only finite weights may be skipped.
-  if (method == Method::Sparse && weights.finite)
+  if (method == Method::Sparse && sparse::all_finite(weights))
     return sparse::multiply(conv.in_pixels(), source, weights, target, finish);
   const bool forward = pass == Pass::Forward;
   const Stencil stencil = forward ? forward_stencil(conv) : backward_stencil(conv);

@@ -8,6 +8,7 @@
 #include <gestalt/kernels/cpu/pack.hpp>
 
 #include <algorithm>
+#include <atomic>
 #include <bit>
 #include <cstdint>
 
@@ -56,6 +57,8 @@ inline bool pays(const Conv& conv, Pass pass, const float* x) {
 }
 
 inline bool all_finite(const PackedWeights& weights) {
+  const std::atomic_ref<int> known(weights.finite);
+  if (known >= 0) return known == 1;
   std::atomic<bool> finite = true;
   parallel_ranges(weights.values(), 4 * values_per_task, [&, w = weights.panel(0, 0)](Index first, Index end) {
     vectorized([&]<class V>() GESTALT_INLINE {
@@ -64,6 +67,7 @@ inline bool all_finite(const PackedWeights& weights) {
       if (bad != 0) finite = false;
     });
   });
+  known = finite ? 1 : 0;
   return finite;
 }
 

@@ -141,14 +141,7 @@ class TransposedWeightGrad {
 
 /// From [group][input channel][tap][output channel] to PyTorch's order.
 inline void transpose_weights(const Conv& conv, const float* transposed, float* dw) {
-  const Index filter = conv.group_in() * conv.taps(), outs = conv.group_out();
-  const Index piece = round_up(ceil_div(values_per_task, filter), 16), pieces = ceil_div(outs, piece);
-  parallel_for(conv.groups * pieces, [&](Index task) {
-    const Index group = task / pieces, first = task % pieces * piece;
-    std::vector<Index> rows;
-    for (Index out = first; out < std::min(outs, first + piece); ++out) rows.push_back((group * outs + out) * filter);
-    transpose(transposed + group * filter * outs + first, outs, filter, filter, dw, rows);
-  });
+  transpose_each(conv.groups, conv.group_in() * conv.taps(), conv.group_out(), transposed, dw);
 }
 
 /// Copies x with its padding written out, and turns `conv` into the same convolution without padding.

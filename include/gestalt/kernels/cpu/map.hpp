@@ -6,29 +6,34 @@
 
 namespace gestalt::kernels::cpu {
 
-/// Values that lie `step` apart. A step of zero repeats one value.
+/// Up to `longest` values that lie `step` apart, in a form that vectors load. A step of zero repeats one value.
 template <class T>
-struct Line {
-  const T* values;
-  Index step;
+class Line {
+ public:
+  static constexpr Index longest = 4096;
 
-  template <class V>
-  GESTALT_INLINE V load(Index i, Index count) const {
-    if (step == 1) return V::load(values + i, count);
-    if (step == 0) return *values;
-    T gathered[V::lanes] = {};
-    for (Index lane = 0; lane < V::lanes && lane < count; ++lane) gathered[lane] = values[(i + lane) * step];
-    return V::load(gathered);
+  [[gnu::noinline]] Line(const T* values, Index step, Index length)
+      : view{step == 1 ? values : copy_, step == 0 ? 0 : ~Index{0}} {
+    if (step == 1) return;
+    for (Index i = 0; i < (step == 0 ? 16 : length); ++i) copy_[i] = values[i * step];
   }
+
+  struct View {
+    const T* values;
+    Index index_mask;
+  } view;
+
+ private:
+  T copy_[longest];
 };
 
 /// y[i] = rule(inputs[i]...), where the rule works on Vec and is marked GESTALT_INLINE.
-template <class T, class Rule, class... Lines>
-void map(Index length, T* y, const Rule& rule, const Lines&... inputs) {
+template <class T, class Rule, class... Views>
+void map(Index length, T* y, const Rule& rule, const Views&... inputs) {
   vectorized<T>([=]<class V>() GESTALT_INLINE {
-    for (Index i = 0; i < length; i += V::lanes) {
-      rule(inputs.template load<V>(i, length - i)...).store(y + i, length - i);
-    }
+    for_each_vector<V>(length, [&](Index i, Index width) GESTALT_INLINE {
+      rule(V::load(inputs.values + (i & inputs.index_mask), width)...).store(y + i, width);
+    });
   });
 }
 

@@ -32,7 +32,8 @@ class PackedWeights {
   Index groups, taps, sources, targets;
   Panels panels;
   bool paired = false;  // two bfloat16 sources to a row
-  bool finite = false;  // known to hold no NaN or infinity
+  /// Whether they hold no NaN or infinity: 1, 0, or -1 until someone looks.
+  mutable int finite = -1;
 
  private:
   Buffer<float> values_;
@@ -41,7 +42,7 @@ class PackedWeights {
 /// Calls fill(group, panel, sources) for pieces that together cover the packed weights.
 template <class Fill>
 void fill_panels(const PackedWeights& packed, const Fill& fill) {
-  const Index piece = round_up(ceil_div(values_per_task, packed.taps * packed.panels.pitch(0)), 16);
+  const Index piece = round_up(ceil_div(4 * values_per_task, packed.taps * packed.panels.pitch(0)), 16);
   const Index pieces = ceil_div(packed.sources, piece), panels = packed.panels.count();
   parallel_for(packed.groups * panels * pieces, [&](Index task) {
     const Index first = task % pieces * piece;
@@ -74,7 +75,7 @@ inline PackedWeights pack_forward(const Conv& conv, const float* w) {
 inline PackedWeights pack_backward(const Conv& conv, const float* w) {
   PackedWeights packed(conv.groups, conv.taps(), conv.group_out(), conv.group_in());
   const Index taps = conv.taps(), filter = conv.group_in() * taps;
-  fill_panels(packed, [&](Index group, Index panel, const Range& outs) {
+  const auto fill = [&](Index group, Index panel, const Range& outs) {
     const Index columns = packed.panels.columns(panel), pitch = packed.panels.pitch(panel);
     const float* const from = w + (group * conv.group_out() + outs.first) * filter + packed.panels.first(panel) * taps;
     float* const to = packed.panel(group, panel) + outs.first * pitch;
@@ -83,6 +84,12 @@ inline PackedWeights pack_backward(const Conv& conv, const float* w) {
     for (Index out = 0; out < outs.size(); ++out) {
       transpose(from + out * filter, taps, columns, pitch, to + out * pitch, tap_rows);
     }
+  };
+  // A few filters at a time go to all the panels, so that w is read in order.
+  const Index piece = std::max<Index>(8, values_per_task / filter), pieces = ceil_div(packed.sources, piece);
+  parallel_for(conv.groups * pieces, [&](Index task) {
+    const Range outs{task % pieces * piece, std::min((task % pieces + 1) * piece, packed.sources)};
+    for (Index panel = 0; panel < packed.panels.count(); ++panel) fill(task / pieces, panel, outs);
   });
   return packed;
 }

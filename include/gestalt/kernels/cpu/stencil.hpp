@@ -12,8 +12,8 @@
 namespace gestalt::kernels::cpu {
 
 struct Tap {
-  Index index;                               // in the kernel
-  Index source;                              // where it reads for the first target of its stretch
+  Index index = 0;                           // in the kernel
+  Index source = 0;                          // where it reads for the first target of its stretch
   float number = static_cast<float>(index);  // for vector code
 };
 

@@ -1,9 +1,11 @@
 #pragma once
 
+#include <gestalt/core/threads.hpp>
 #include <gestalt/kernels/cpu/vec.hpp>
 
 #include <span>
 #include <utility>
+#include <vector>
 
 namespace gestalt::kernels::cpu {
 
@@ -40,8 +42,8 @@ inline void transpose(const float* from, Index from_pitch, Index rows, Index pad
   const auto columns = static_cast<Index>(to_rows.size());
   const Index* const offsets = to_rows.data();
   vectorized([=]<class V>() GESTALT_INLINE {
-    for (Index j = 0; j < columns; j += V::lanes) {
-      for (Index i = 0; i < padded_rows; i += V::lanes) {
+    for (Index i = 0; i < padded_rows; i += V::lanes) {
+      for (Index j = 0; j < columns; j += V::lanes) {
         V square[V::lanes];
         GESTALT_UNROLL for (int r = 0; r < V::lanes; ++r) {
           square[r] = i + r < rows ? V::load(from + (i + r) * from_pitch + j, columns - j) : V(0.0F);
@@ -52,6 +54,19 @@ inline void transpose(const float* from, Index from_pitch, Index rows, Index pad
         }
       }
     }
+  });
+}
+
+/// Transposes each of `count` matrices that lie one after another.
+inline void transpose_each(Index count, Index rows, Index columns, const float* from, float* to) {
+  const Index piece = std::min(round_up(ceil_div(values_per_task, rows), 16), columns),
+              pieces = ceil_div(columns, piece);
+  std::vector<Index> to_rows(piece);
+  for (Index j = 0; j < piece; ++j) to_rows[j] = j * rows;
+  parallel_for(count * pieces, [&](Index task) {
+    const Index matrix = task / pieces * rows * columns, first = task % pieces * piece;
+    transpose(from + matrix + first, columns, rows, rows, to + matrix + first * rows,
+              std::span(to_rows).first(std::min(piece, columns - first)));
   });
 }
 

@@ -5,7 +5,6 @@
 
 #include <gestalt/gestalt.hpp>
 
-#include <algorithm>
 #include <cmath>
 #include <functional>
 
@@ -20,15 +19,14 @@ struct Settings {
   double step = 0.4;
   /// The deviation of the noise that each step adds to each pixel.
   double diffusion = 0.003;
-  /// The reference is the activity for a degraded stimulus: blurred by this many pixels, with this much noise.
-  double blur = 0.5, noise = 0.05;
-  Distance distance = Distance::Absolute;
+  /// The reference is the activity for the stimulus with noise of this deviation.
+  double noise = 0.05;
+  Distance distance = Distance::Squared;
 
   void check() const {
     require(0 <= steps && steps <= 100'000, "infer: needs 0 to 100000 steps, got ", steps);
-    for (const double amount : {step, diffusion, blur, noise}) {
-      require(0 <= amount && amount <= 100, "infer: needs a step, diffusion, blur and noise from 0 to 100, got ",
-              amount);
+    for (const double amount : {step, diffusion, noise}) {
+      require(0 <= amount && amount <= 100, "infer: needs a step, diffusion and noise from 0 to 100, got ", amount);
     }
   }
 };
@@ -38,20 +36,6 @@ using Encoder = std::function<Tensor(const Tensor& pictures)>;
 
 /// Sees the pictures after each step, counted from 1, and the feedback that led to them.
 using Observer = std::function<void(Index step, const Tensor& pictures, const Tensor& feedback)>;
-
-/// A Gaussian blur of [batch, channels, H, W]. Near the border it averages over the pixels that exist.
-inline Tensor gaussian_blur(const Tensor& pictures, double deviation) {
-  if (deviation == 0) return pictures;
-  const auto reach = static_cast<Index>(std::ceil(3 * deviation));
-  const Tensor bell = exp(-0.5 * square((arange(2 * reach + 1, pictures.dtype()) - double(reach)) / deviation));
-  const auto smooth = [&](const Tensor& planes) {
-    const Tensor down = conv2d(planes, reshape(bell, {1, 1, -1, 1}), {}, {.padding = {reach, 0}});
-    return conv2d(down, reshape(bell, {1, 1, 1, -1}), {}, {.padding = {0, reach}});
-  };
-  const Index height = pictures.size(2), width = pictures.size(3);
-  const Tensor weights = smooth(ones({1, 1, height, width}, pictures.dtype()));
-  return reshape(smooth(reshape(pictures, {-1, 1, height, width})) / weights, pictures.shape());
-}
 
 /// Returns the percepts of stimuli [batch, 3, H, W]. All of a batch get the same noise, so a figure and its controls
 /// differ in nothing else.
@@ -67,13 +51,13 @@ inline Tensor infer(const Encoder& encode, const Tensor& stimuli, const Settings
   const double step = settings.step * std::sqrt(static_cast<double>(stimuli.size(2) * stimuli.size(3))) / 64;
 
   Tensor x = stimuli.detach();
-  const Tensor reference = encode(gaussian_blur(x, settings.blur) + settings.noise * noise()).detach();
+  const Tensor reference = encode(x + settings.noise * noise()).detach();
   for (Index i = 1; i <= settings.steps; ++i) {
     const Tensor input = x.detach().requires_grad();
     const Tensor gap = encode(input) - reference;
     const Tensor feedback = grad(sum(settings.distance == Distance::Absolute ? abs(gap) : square(gap)), {input})[0];
     const Tensor length = norm(feedback, {1, 2, 3}, keep_axes) + 1e-10;
-    // Uphill: away from the degraded stimulus, and so towards what the network takes a clean one to be.
+    // Uphill: away from the noisy stimulus, and so towards what the network takes a clean one to be.
     x = clamp(x + feedback * (step / length) + settings.diffusion * noise(), 0, 1);
     if (observe) observe(i, x, feedback);
   }

@@ -1,0 +1,97 @@
+#pragma once
+
+// exp and its relatives over Vec. Eigen's are held to the instruction set that the program was compiled for.
+
+#include <gestalt/core/threads.hpp>
+#include <gestalt/kernels/cpu/vec.hpp>
+
+#include <cmath>
+#include <limits>
+
+namespace gestalt::kernels::cpu {
+
+/// e^x = 2^n * e^r, where n is whole and r is small enough for a few terms of the series.
+template <int Lanes>
+struct Power {
+  using V = Vec<float, Lanes>;
+  using Whole = typename NativeOf<int, Lanes>::Aligned;
+
+  V half1, half2;  // of 2^n: two factors reach 0 and infinity, and one would not
+  V rest;          // e^r - 1
+
+  GESTALT_INLINE explicit Power(const V& given) {
+    constexpr float log2_e = 1.44269504F, ln2_high = 0.693359375F, ln2_low = -2.12194440e-4F;
+    const V x = if_less(given, -105.0F, -105.0F, if_less(89.0F, given, 89.0F, given));
+    const Whole n = __builtin_convertvector(if_equal(x, x, x * log2_e + 256.5F, 256.0F).v, Whole) - 256;
+    const V whole = __builtin_convertvector(n, typename V::Native), r = x - whole * ln2_high - whole * ln2_low;
+    V series = 1.0F / 5040;
+    GESTALT_UNROLL for (const float term : {1.0F / 720, 1.0F / 120, 1.0F / 24, 1.0F / 6, 0.5F, 1.0F}) series =
+        series * r + term;
+    rest = series * r;
+    half1 = (typename V::Native)(((n >> 1) + 127) << 23);
+    half2 = (typename V::Native)((n - (n >> 1) + 127) << 23);
+  }
+};
+
+template <int Lanes>
+GESTALT_INLINE inline Vec<float, Lanes> exponential(const Vec<float, Lanes>& x) {
+  const Power<Lanes> power(x);
+  return (power.rest + 1.0F) * power.half1 * power.half2;
+}
+
+/// e^x - 1 for x <= 0, exact also near 0.
+template <int Lanes>
+GESTALT_INLINE inline Vec<float, Lanes> exponential_less_one(const Vec<float, Lanes>& x) {
+  const Power<Lanes> power(x);
+  return power.rest * (power.half1 * power.half2) + (power.half1 * power.half2 - 1.0F);
+}
+
+inline Vec<double, 2> exponential(const Vec<double, 2>& x) {
+  return Vec<double, 2>::Native{std::exp(x.v[0]), std::exp(x.v[1])};
+}
+
+inline Vec<double, 2> exponential_less_one(const Vec<double, 2>& x) {
+  return Vec<double, 2>::Native{std::expm1(x.v[0]), std::expm1(x.v[1])};
+}
+
+/// This and tanh raise e to negative powers only, so nothing overflows.
+template <class V>
+GESTALT_INLINE inline V logistic(const V& x) {
+  const V e = exponential(if_less(x, 0, x, -x));
+  return if_less(x, 0, e, 1) / (1 + e);
+}
+
+template <class V>
+GESTALT_INLINE inline V hyperbolic_tangent(const V& x) {
+  const V m = exponential_less_one(2 * if_less(x, 0, x, -x));
+  return if_less(x, 0, m, 0 - m) / (m + 2);
+}
+
+/// For each row, y = x - log(sum(exp(x))). Taking the largest value out first keeps exp from overflowing.
+template <class T>
+void log_softmax(Index rows, Index length, const T* all_x, T* all_y) {
+  parallel_ranges(rows, values_per_task / std::max<Index>(length, 1), [&](Index first, Index end) {
+    vectorized<T>([=]<class V>() GESTALT_INLINE {
+      for (Index row = first; row < end; ++row) {
+        const T* const x = all_x + row * length;
+        V largest = std::numeric_limits<T>::lowest(), sums = T{0};
+        for_each_vector<V>(length, [&](Index i, Index width) GESTALT_INLINE {
+          const V value = V::load(x + i, width);
+          const V own = if_equal(V(T{1}).only_lanes((1U << width) - 1), 0, largest, value);
+          largest = if_less(largest, own, own, largest);
+        });
+        T shift = largest.v[0], total = 0;
+        for (int lane = 1; lane < V::lanes; ++lane) shift = std::max<T>(shift, largest.v[lane]);
+        for_each_vector<V>(length, [&](Index i, Index width) GESTALT_INLINE {
+          sums += exponential(V::load(x + i, width) - shift).only_lanes((1U << width) - 1);
+        });
+        for (int lane = 0; lane < V::lanes; ++lane) total += sums.v[lane];
+        for_each_vector<V>(length, [&, log_total = std::log(total)](Index i, Index width) GESTALT_INLINE {
+          (V::load(x + i, width) - shift - log_total).store(all_y + row * length + i, width);
+        });
+      }
+    });
+  });
+}
+
+}  // namespace gestalt::kernels::cpu

@@ -1,0 +1,109 @@
+// The command, run as a user runs it.
+
+#include <gestalt/io/format.hpp>
+#include <gestalt/io/npy.hpp>
+#include <gestalt/io/picture.hpp>
+
+#include <sys/wait.h>
+
+#include "close.hpp"
+#include "files.hpp"
+
+namespace gestalt::tests {
+namespace {
+
+struct Shell {
+  file_tests::ScratchFolder folder;
+  std::string complaint{};
+
+  /// Runs in the scratch folder, and returns the exit status.
+  int run(const std::string& arguments) {
+    const int status =
+        std::system(text("cd ", folder.path(), " && '", GESTALT_COMMAND, "' ", arguments, " >stdout 2>stderr").c_str());
+    complaint = read_file(folder / "stderr");
+    return WEXITSTATUS(status);
+  }
+
+  Json result(const std::string& out) const { return Json::parse(read_file(folder / out / "result.json")); }
+};
+
+}  // namespace
+
+TEST_CASE("the demo leaves a page with all its pictures") {
+  Shell shell;
+  REQUIRE(shell.run("demo --out d --json") == 0);
+  CHECK(Json::parse(read_file(shell.folder / "stdout")) == shell.result("d"));
+  CHECK(shell.result("d")["score"] > 0.3);
+  const std::string page = read_file(shell.folder / "d/index.html");
+  int pictures = 0;
+  for (std::size_t at = page.find("src=\""); at != std::string::npos; at = page.find("src=\"", at), ++pictures) {
+    at += 5;
+    CHECK(load_picture(shell.folder / "d" / page.substr(at, page.find('"', at) - at)).shape() == Shape{3, 64, 64});
+  }
+  CHECK(pictures > 20);
+}
+
+TEST_CASE("a picture and an array give one percept, at any thread count, and a file's name stays text") {
+  Shell shell;
+  const Tensor levels = randint(256, {3, 64, 80}).to(float32) / 255;
+  save_png(shell.folder / "<b> é.PNG", levels);
+  save_npy(shell.folder / "last.npy", permute(levels, {1, 2, 0}).to(float64));
+  REQUIRE(shell.run("illusion '<b> é.PNG' --steps 3 --out a --threads 1") == 0);
+  REQUIRE(shell.run("illusion last.npy --steps 3 --out b --threads 3") == 0);
+  const Tensor percept = load_npy(shell.folder / "a/percept.npy");
+  CHECK(relative_error(load_npy(shell.folder / "a/stimulus.npy"), levels) < 1e-6);
+  CHECK(relative_error(percept, levels) > 1e-3);
+  CHECK(relative_error(percept, load_npy(shell.folder / "b/percept.npy")) < 1e-4);
+  CHECK_THAT(read_file(shell.folder / "a/index.html"), !ContainsSubstring("<b>") && ContainsSubstring("&#60;b&#62; é"));
+}
+
+TEST_CASE("bad input ends with one line that names the cause") {
+  Shell shell;
+  shell.folder.put("notes.png", "not a picture");
+  save_npy(shell.folder / "large.npy", full({8, 8}, 200));
+  for (const auto& [arguments, cause] :
+       std::vector<std::pair<std::string, std::string>>{{"illusion missing.png", "missing.png: no such file"},
+                                                        {"illusion notes.png", "notes.png"},
+                                                        {"illusion large.npy", "needs values from 0 to 1"},
+                                                        {"illusion large.npy --support 0.5", "applies only to kanizsa"},
+                                                        {"illusion kanizsa --network notes.png", "notes.png"},
+                                                        {"illusion kanizsa --stage layer9", "layer3"},
+                                                        {"illusion kanizsa --support 2", "support ratio"},
+                                                        {"illusion kanizsa --steps -1", "steps"},
+                                                        {"demo --device cuda", "no CUDA back end"},
+                                                        {"train robust nowhere", "no such folder"},
+                                                        {"bench --workloads nothing", "dense-step"}}) {
+    INFO(arguments);
+    const int status = shell.run(arguments);
+    CHECK((status == 1 || status == 2));
+    CHECK_THAT(shell.complaint, ContainsSubstring(cause));
+    CHECK(std::ranges::count(shell.complaint, '\n') == 1);
+  }
+}
+
+TEST_CASE("train robust learns a folder, and its model is never overwritten by another run") {
+  Shell shell;
+  for (const int kind : {0, 1}) {
+    std::filesystem::create_directories(shell.folder / text("photos/", kind));
+    for (int i = 0; i < 32; ++i)
+      save_png(shell.folder / text("photos/", kind, '/', i, ".png"), 0.5 * rand({3, 20, 24}) + 0.5 * kind);
+  }
+  const std::string command = "train robust photos --size 16 --epochs 8 --batch-size 8 --radius 0.5 --out m";
+  REQUIRE(shell.run(command + " --attack-steps 2") == 0);
+  CHECK(shell.result("m")["test"]["attacked"] == 1.0);
+  const std::string model = read_file(shell.folder / "m/model.safetensors");
+  CHECK(shell.run(command) == 1);
+  CHECK_THAT(shell.complaint, ContainsSubstring("attack_steps = 2"));
+  CHECK(read_file(shell.folder / "m/model.safetensors") == model);
+  CHECK(shell.run("illusion kanizsa --network m/model.safetensors --size 32 --steps 2 --seeds 1 --out i") == 0);
+  CHECK(load_npy(shell.folder / "i/percept.npy").shape() == Shape{3, 32, 32});
+}
+
+TEST_CASE("bench writes a time for each workload") {
+  Shell shell;
+  REQUIRE(shell.run("bench --workloads dense-step autoencoder-step --seconds 0 --profile --out b") == 0);
+  CHECK(shell.result("b")["workloads"].size() == 2);
+  CHECK(shell.result("b")["workloads"]["dense-step"]["ms"] > 0);
+}
+
+}  // namespace gestalt::tests
