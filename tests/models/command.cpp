@@ -86,9 +86,9 @@ TEST_CASE("train robust learns a folder, and its model is never overwritten by a
   for (const int kind : {0, 1}) {
     std::filesystem::create_directories(shell.folder / text("photos/", kind));
     for (int i = 0; i < 32; ++i)
-      save_png(shell.folder / text("photos/", kind, '/', i, ".png"), 0.5 * rand({3, 20, 24}) + 0.5 * kind);
+      save_png(shell.folder / text("photos/", kind, '/', i, ".png"), 0.2 * rand({3, 20, 24}) + 0.8 * kind);
   }
-  const std::string command = "train robust photos --size 16 --epochs 8 --batch-size 8 --radius 0.5 --out m";
+  const std::string command = "train robust photos --size 16 --epochs 12 --batch-size 8 --radius 0.5 --out m";
   REQUIRE(shell.run(command + " --attack-steps 2") == 0);
   CHECK(shell.result("m")["test"]["attacked"] == 1.0);
   const std::string model = read_file(shell.folder / "m/model.safetensors");

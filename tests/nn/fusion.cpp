@@ -51,6 +51,15 @@ std::vector<Example> examples() {
        }},
       {"pooled stages on a flat background", pooled_stages, [] { return patches_on_black(9, 1, 70); }},
       {"pooled stages that skip the background", pooled_stages, [] { return patches_on_black(9, 1, 70); }, false},
+      {"a thin first layer",
+       [] {
+         return nn::Sequential{nn::Conv2d(3, 70, {3, 2}, {.stride = {1, 2}, .padding = {2, 1}, .dilation = {2, 1}}),
+                               nn::MaxPool2d(2)};
+       },
+       [] {
+         return rand({8, 3, 71, 45});
+       },
+       false},
       {"stages in bands",
        [] {
          return nn::Sequential{nn::Conv2d(2, 48, 3, {.padding = 1}), nn::MaxPool2d({3, 2, 1})};

@@ -3,6 +3,7 @@
 #include <gestalt/core/error.hpp>
 
 #include <algorithm>
+#include <array>
 #include <bit>
 #include <cstddef>
 #include <map>
@@ -31,7 +32,8 @@ class MemoryPool {
     return std::max(step, (bytes + step - 1) / step * step);
   }
 
-  void* take(std::size_t size) {
+  [[gnu::noinline]] void* take(std::size_t size) {
+    if (void* const own = recent().take(size)) return own;
     const std::lock_guard lock(mutex_);
     void* block = nullptr;
     if (std::vector<void*>& spare = spare_[size]; !spare.empty()) {
@@ -47,29 +49,90 @@ class MemoryPool {
     return block;
   }
 
-  void give_back(void* block, std::size_t size) {
-    const std::lock_guard lock(mutex_);
-    spare_[size].push_back(block);
-    spare_bytes_ += size;
-    used_bytes_ -= size;
+  [[gnu::noinline]] void give_back(void* block, std::size_t size) {
 #ifdef __SANITIZE_ADDRESS__
-    release_spare();  // reuse would hide a use after free
+    share({block, size});
+    trim();  // reuse would hide a use after free
+#else
+    share(size < huge_page ? recent().swap_in({block, size}) : Block{block, size});
 #endif
   }
 
-  /// Returns every idle block to the system.
+  /// Returns idle blocks to the system, all but the few small ones that other threads hold.
   void trim() {
+    share_recent();
     const std::lock_guard lock(mutex_);
     release_spare();
     peak_bytes_ = used_bytes_;
   }
 
+  /// Counts the small blocks that other threads hold, too.
   std::size_t used_bytes() {
+    share_recent();
     const std::lock_guard lock(mutex_);
     return used_bytes_;
   }
 
  private:
+  struct Block {
+    void* start;
+    std::size_t size;
+  };
+
+  /// The small blocks that a thread freed last. They are still in its core's cache, and it takes them without a lock.
+  struct Recent {
+    std::array<Block, 16> blocks;
+    std::ptrdiff_t count;
+    bool closed;  // the thread is ending
+
+    void* take(std::size_t size) {
+      for (std::ptrdiff_t i = count - 1; i >= 0; --i) {
+        if (blocks[i].size == size) return remove(i).start;
+      }
+      return nullptr;
+    }
+
+    /// Returns the block that has to make room, if any.
+    Block swap_in(const Block& block) {
+      if (closed) return block;
+      const Block oldest = count == std::ssize(blocks) ? remove(0) : Block{};
+      blocks[count++] = block;
+      return oldest;
+    }
+
+    Block remove(std::ptrdiff_t i) {
+      const Block block = blocks[i];
+      std::copy(blocks.begin() + i + 1, blocks.begin() + count--, blocks.begin() + i);
+      return block;
+    }
+  };
+
+  /// Has no destructor, so it is still there when static tensors are freed.
+  static inline thread_local Recent own_blocks{};
+
+  static Recent& recent() {
+    struct Closer {
+      ~Closer() {
+        instance().share_recent();
+        own_blocks.closed = true;
+      }
+    };
+    thread_local const Closer closer;
+    return own_blocks;
+  }
+
+  void share(const Block& block) {
+    if (block.start == nullptr) return;
+    const std::lock_guard lock(mutex_);
+    spare_[block.size].push_back(block.start);
+    spare_bytes_ += block.size;
+    used_bytes_ -= block.size;
+  }
+
+  void share_recent() {
+    while (own_blocks.count > 0) share(own_blocks.remove(0));
+  }
+
   static constexpr std::size_t cache_line = 64, huge_page = std::size_t{2} << 20, slack = std::size_t{64} << 20;
 
   static std::align_val_t alignment(std::size_t size) {

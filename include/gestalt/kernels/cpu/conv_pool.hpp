@@ -4,6 +4,7 @@
 // between them, and later its error, exist only in the cache.
 
 #include <gestalt/kernels/cpu/conv.hpp>
+#include <gestalt/kernels/cpu/conv_pool_thin.hpp>
 #include <gestalt/kernels/cpu/norm.hpp>
 #include <gestalt/kernels/cpu/pool.hpp>
 
@@ -44,6 +45,9 @@ struct ConvPoolForward {
   Winner* winners;
 
   void run(const ConvPool& piece, const float* x, Index offset) const {
+    if (method == Method::Direct && ThinConvPool::applies(piece.conv, piece.pool)) {
+      return ThinConvPool(piece.conv, piece.pool, x).forward(weights, bias, relu, y + offset, winners + offset);
+    }
     const Buffer<float> map(piece.map_values());
     convolve(piece.conv, Pass::Forward, method, x, weights, map.data(), {.bias = bias});
     max_pool(piece.pool, map.data(), relu, y + offset, winners + offset);
@@ -62,14 +66,20 @@ struct ConvPoolBackward {
   std::vector<float> sums = std::vector<float>(tasks * size);
 
   void run(Index task, const ConvPool& piece, const float* x, Index offset, float* dx, bool add_to_dx) {
-    const Buffer<float> map(piece.map_values()), own(size);
+    const Buffer<float> own(size);
     std::fill_n(own.data(), size, 0.0F);
-    max_pool_grad(piece.pool, dy + offset, winners + offset, map.data());
-    if (db != nullptr) sum_passed({piece.pool.out_pixels(), channels}, offset, own.data() + weight_count);
-    if (dx != nullptr) {
-      convolve(piece.conv, Pass::InputGrad, method, map.data(), *weights, dx, {.residual = add_to_dx ? dx : nullptr});
+    if (dx == nullptr && dw != nullptr && ThinConvPool::applies(piece.conv, piece.pool)) {
+      ThinConvPool(piece.conv, piece.pool, x)
+          .weight_grad(dy + offset, winners + offset, own.data(), own.data() + weight_count);
+    } else {
+      const Buffer<float> map(piece.map_values());
+      max_pool_grad(piece.pool, dy + offset, winners + offset, map.data());
+      if (db != nullptr) sum_passed({piece.pool.out_pixels(), channels}, offset, own.data() + weight_count);
+      const Finish<float> finish{.residual = add_to_dx ? dx : nullptr};
+      if (dx != nullptr) convolve(piece.conv, Pass::InputGrad, method, map.data(), *weights, dx, finish);
+      if (dw != nullptr)
+        weight_grad(piece.conv, choose_method(piece.conv, Pass::WeightGrad), x, map.data(), own.data());
     }
-    if (dw != nullptr) weight_grad(piece.conv, choose_method(piece.conv, Pass::WeightGrad), x, map.data(), own.data());
     add_values(own.data(), size, sums.data() + task * size);
   }
 

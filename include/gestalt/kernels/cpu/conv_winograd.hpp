@@ -207,7 +207,7 @@ class TiledConv {
     // Larger weights come from further away, and take more tiles to repay the trip.
     const Index pitch = weights.panels.pitch(0);
     const Index tall = tile_rows(static_cast<int>(active_lanes()), static_cast<int>(pitch / active_lanes()));
-    const Index longest = round_up(weights.values() > 64 * 64 * 36 ? 30 : 18, tall);
+    const Index longest = round_up(weights.values() > 64 * 64 * 36 ? 30 : 16, tall);
     block_size_ = round_up(ceil_div(tiles_, ceil_div(tiles_, longest)), tall);
     rows_ = even_rows(block_size_, {weights.sources, pitch});
   }
@@ -250,6 +250,7 @@ class TiledConv {
       }
     });
     const Index parts = points * panels.size();
+    const bool narrow = weights_.targets == 16 && active_lanes() == 16;
     const bool last_job = number + 1 == std::ssize(jobs_), whole_rows = panels.size() == weights_.panels.count();
     const Fetch reads =
         last_job ? Fetch(path.source, job.sources.back().new_in({first + count, first + 2 * count}, tiles_), parts)
@@ -274,7 +275,7 @@ class TiledConv {
           writes.part((panel - panels.first) * points + point);
           product.runs = job.runs[point];
           ahead.next = reinterpret_cast<std::uintptr_t>(product.b + size);
-          multiply(product);
+          narrow && !product.runs.empty() ? multiply_narrow(product, weights_.sources) : multiply(product);
           product.a += path.in.point_step, product.b += size, product.c += path.out.point_step;
         }
       });

@@ -9,6 +9,8 @@
 #include <algorithm>
 #include <map>
 #include <memory>
+#include <string>
+#include <string_view>
 #include <vector>
 
 namespace gestalt::kernels::cpu {
@@ -26,23 +28,11 @@ struct Tiling {
     return {(out - 1) * conv.stride + conv.reach(), out, conv.kernel, conv.stride, 0, conv.dilation};
   }
 
-  /// Some outputs of one tile. A row's bits times a column's are the bits of the outputs where they cross.
-  struct Touch {
-    Index tile;
-    unsigned bits;
-  };
-
-  /// For each input, the outputs that it can change. Neighbours' bits lie `spacing` apart.
-  std::vector<std::vector<Touch>> influence(Index spacing) const {
-    std::vector<std::vector<Touch>> all(conv.in);
-    for (Index i = 0; i < conv.in; ++i) {
-      const Range mapped = conv.outputs_over({i, i + 1}),
-                  outputs = mapped.size() > 0 ? pool.outputs_over(mapped) : Range{};
-      for (Index output = outputs.first; output < outputs.end; ++output) {
-        if (all[i].empty() || output % tile == 0) all[i].push_back({output / tile, 0});
-        all[i].back().bits |= 1U << output % tile * spacing;
-      }
-    }
+  /// For each input, the first pooled output that it or a later one can change, and the end of those that it or an
+  /// earlier one can.
+  std::vector<Range> influence() const {
+    std::vector<Range> all;
+    for (Index i = 0; i < conv.in; ++i) all.push_back(pool.outputs_over(conv.outputs_over({i, i + 1})));
     return all;
   }
 };
@@ -105,15 +95,6 @@ class PatchPieces : public Pieces {
             {(y_.count - 1) * y_.step + patch_size().h, (x_.count - 1) * x_.step + patch_size().w}};
   }
 
-  /// Calls visit(row, column, place in the tile) for the outputs of a tile that exist.
-  template <class Visit>
-  void for_each_output(Size2 tile, const Visit& visit) const {
-    const Index top = tile.h * y_.tile, left = tile.w * x_.tile;
-    for (Index i = 0; i < std::min(y_.tile, output_->height - top); ++i) {
-      for (Index j = 0; j < std::min(x_.tile, output_->width - left); ++j) visit(top + i, left + j, i * x_.tile + j);
-    }
-  }
-
   std::vector<PixelId> list_background_patches() {
     const IdImage empty = id_image();
     std::map<std::vector<PixelId>, Index> numbers;
@@ -124,39 +105,54 @@ class PatchPieces : public Pieces {
       empty.copy_patch({tile.h * y_.step, tile.w * x_.step}, patch_size(), patch.data());
       const auto found = numbers.try_emplace(patch, std::ssize(numbers));
       if (found.second) all.insert(all.end(), patch.begin(), patch.end());
-      for_each_output(tile, [&](Index row, Index column, Index place) {
+      for (Index place = 0; place < tile_pixels(); ++place) {
+        const Index row = tile.h * y_.tile + place / x_.tile, column = tile.w * x_.tile + place % x_.tile;
+        if (row >= output_->height || column >= output_->width) continue;
         output_->background[row * output_->width + column] =
             static_cast<PixelId>(found.first->second * tile_pixels() + place);
-      });
+      }
     }
     return all;
   }
 
+  /// A byte for each output: 1 if these inputs can change it.
+  std::string mark_outputs(const std::vector<PixelMap::Own>& own) const {
+    std::string touched(output_->background.size() + 1, '\0');
+    for (std::size_t first = 0, end = 0; first < own.size(); first = end) {
+      // Neighbours in a row mostly touch the same outputs, so each stretch of them is marked as one.
+      for (++end; end < own.size() && own[end].row == own[first].row && own[end].column == own[end - 1].column + 1;)
+        ++end;
+      const Range down = rows_[own[first].row],
+                  across = {columns_[own[first].column].first, columns_[own[end - 1].column].end};
+      for (Index row = down.first; row < down.end; ++row) {
+        std::fill_n(touched.data() + row * output_->width + across.first, across.size(), 1);
+      }
+    }
+    return touched;
+  }
+
   /// Also lists each image's own outputs, with ids that count from its first tile.
   std::vector<std::vector<Size2>> find_touched_tiles() {
-    const auto rows = y_.influence(x_.tile), columns = x_.influence(1);
     std::vector<std::vector<Size2>> tiles(input_->images());
     output_->own.resize(tiles.size());
     parallel_for(input_->images(), [&](Index image) {
-      // For each tile, a bit for each of its outputs.
-      std::vector<std::uint16_t> touched(y_.count * x_.count);
-      for (const PixelMap::Own& own : input_->own[image]) {
-        for (const Tiling::Touch& down : rows[own.row]) {
-          for (const Tiling::Touch& across : columns[own.column])
-            touched[down.tile * x_.count + across.tile] |= down.bits * across.bits;
-        }
-      }
+      const std::string touched = mark_outputs(input_->own[image]);
+      // In rows, as the next layer wants them. A tile gets its number when it is first met.
       std::vector<PixelMap::Own> outputs;
-      outputs.reserve(output_->background.size());
-      for (Index i = 0; i < std::ssize(touched); ++i) {
-        if (touched[i] == 0) continue;
-        const Size2 tile{i / x_.count, i % x_.count};
-        for_each_output(tile, [&](Index row, Index column, Index place) {
-          if ((touched[i] >> place & 1) == 0) return;
-          outputs.push_back({static_cast<std::int32_t>(row), static_cast<std::int32_t>(column),
-                             static_cast<PixelId>(std::ssize(tiles[image]) * tile_pixels() + place)});
-        });
-        tiles[image].push_back(tile);
+      outputs.reserve(touched.size());
+      std::vector<Index> first_id(y_.count * x_.count, -1);
+      for (std::int32_t row = 0; row < output_->height; ++row) {
+        const std::string_view line(touched.data() + row * output_->width, output_->width);
+        const Index band = row / y_.tile, place = row % y_.tile * x_.tile;
+        for (std::size_t at = line.find('\1'); at != line.npos; at = line.find('\1', at + 1)) {
+          const auto column = static_cast<std::int32_t>(at), tile = column / static_cast<std::int32_t>(x_.tile);
+          Index& id = first_id[band * x_.count + tile];
+          if (id < 0) {
+            id = std::ssize(tiles[image]) * tile_pixels();
+            tiles[image].emplace_back(band, tile);
+          }
+          outputs.push_back({row, column, static_cast<PixelId>(id + place + column - tile * x_.tile)});
+        }
       }
       output_->own[image].assign(outputs.begin(), outputs.end());
     });
@@ -207,6 +203,7 @@ class PatchPieces : public Pieces {
 
   std::shared_ptr<const PixelMap> input_;
   Tiling y_, x_;
+  std::vector<Range> rows_ = y_.influence(), columns_ = x_.influence();
   std::shared_ptr<PixelMap> output_;
   std::vector<Index> first_patch_;  // of each image, and then the end
   Buffer<PixelId> ids_;

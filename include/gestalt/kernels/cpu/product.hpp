@@ -54,8 +54,7 @@ struct Product {
 /// A tile's sums must leave registers free for one row of B. AVX-512 has 32 registers, and the others 16.
 constexpr int panel_vectors(Index lanes) { return lanes == 16 ? 4 : 2; }
 constexpr int tile_rows(int lanes, int vectors) {
-  if (vectors == panel_vectors(lanes)) return 6;
-  return vectors == 3 ? 8 : 10;  // each row's pointer takes an integer register too
+  return vectors == panel_vectors(lanes) ? 6 : 8;  // each row's pointer takes an integer register too
 }
 
 /// Cuts the columns of B into panels of nearly equal width, each narrow enough for one tile.
@@ -123,7 +122,7 @@ struct Tile {
     const float* a[Rows];
     GESTALT_UNROLL for (int r = 0; r < Rows; ++r) a[r] = p.a + row[r].a;
     const Index a_step = p.a_step;
-    constexpr bool looks_ahead = Rows <= 8;  // taller tiles have no integer registers left
+    constexpr bool looks_ahead = Vectors > 1;  // a narrow tile is already short of loads
     Lookahead ahead = p.ahead ? *p.ahead : Lookahead(p.b, 0, 1);
     for (const Run& run : p.runs) {
       const float* b = p.b + run.b * pitch;
@@ -195,6 +194,31 @@ GESTALT_INLINE inline void multiply_in_tiles(const Product& p) {
 inline void multiply(const Product& product) {
   if (product.paired) return with_bfloat16([&]<class V>() GESTALT_INLINE { multiply_in_tiles<V, true>(product); });
   vectorized([&]<class V>() GESTALT_INLINE { multiply_in_tiles<V, false>(product); });
+}
+
+/// For a panel of one vector of 16, whose tiles would be too small to repay their set-up: here B stays in registers,
+/// and the rows pass by. They lie `a_pitch` and 16 apart, and come in fours; runs come in sixteens.
+inline void multiply_narrow(const Product& product, Index a_pitch) {
+  vectorized([p = product, a_pitch]<class V>() GESTALT_INLINE {
+    if constexpr (V::lanes == 16) {
+      bool first = true;
+      for (const Run& run : p.runs) {
+        for (Index k = 0; k < run.length; k += 16, first = false) {
+          V b[16];
+          GESTALT_UNROLL for (int i = 0; i < 16; ++i) b[i] = V::load(p.b + (run.b + k + i) * 16);
+          for (Index row = 0; row < std::ssize(p.rows); row += 4) {
+            const float* const a = p.a + row * a_pitch + run.a + k;
+            V sums[4];
+            GESTALT_UNROLL for (int r = 0; r < 4; ++r) sums[r] = first ? V(0.0F) : V::load(p.c + (row + r) * 16);
+            GESTALT_UNROLL for (int i = 0; i < 16; ++i) {
+              GESTALT_UNROLL for (int r = 0; r < 4; ++r) sums[r].add_product(a[r * a_pitch + i], b[i]);
+            }
+            GESTALT_UNROLL for (int r = 0; r < 4; ++r) sums[r].store(p.c + (row + r) * 16);
+          }
+        }
+      }
+    }
+  });
 }
 
 }  // namespace gestalt::kernels::cpu
