@@ -21,6 +21,7 @@ AVX2 = {
     "ONEDNN_MAX_CPU_ISA": "AVX2",
     "ATEN_CPU_CAPABILITY": "avx2",
     "MKL_ENABLE_INSTRUCTIONS": "AVX2",
+    "TORCHINDUCTOR_CACHE_DIR": str(HERE.parent / "build" / "inductor-avx2"),  # or it takes code made for AVX-512
 }
 Row = dict[str, Any]
 
@@ -104,6 +105,16 @@ class Comparison:
             rows.append(ratio_row(name, "MB", [self.ours(name)[1]], [theirs - imports]) | {"With imports, MB": theirs})
         return rows
 
+    def accuracy(self) -> list[Row]:
+        headings = ["Gestalt, output", "Gestalt, worst gradient", "PyTorch, output", "PyTorch, worst gradient"]
+        rows = []
+        for name in WORKLOADS:
+            with tempfile.TemporaryDirectory() as folder:
+                run([self.args.bench, "results", name, f"{folder}/results"])
+                errors = json.loads(run([sys.executable, HERE / "torch_accuracy.py", name, f"{folder}/results"])[0])
+            rows.append({"": name} | {key: f"{error:.1e}" for key, error in zip(headings, errors, strict=True)})
+        return rows
+
     def scaling(self) -> list[Row]:
         rows = []
         for name in WORKLOADS:
@@ -139,6 +150,7 @@ PARTS: dict[str, Callable[[Comparison], list[Row]]] = {
     "avx2": lambda job: job.workloads("fp32", AVX2),
     "sweep": Comparison.sweep,
     "memory": Comparison.memory,
+    "accuracy": Comparison.accuracy,
     "scaling": Comparison.scaling,
 }
 

@@ -57,7 +57,7 @@ int run(int argc, char** argv) {
   settings.add_to(app);
   ConvSuite suite;
   std::vector<std::string> words;
-  std::string workload, kernel;
+  std::string workload, kernel, file;
   CLI::App* const kernels = app.add_subcommand("kernels", "Every kernel and pass, or the given convolutions");
   CLI::App* const ladder =
       app.add_subcommand("ladder", "From plain loops to Winograd, with the kernels of bench/kernels");
@@ -71,6 +71,9 @@ int run(int argc, char** argv) {
   layers->add_option("workload", workload)->required()->check(CLI::IsMember(workload_names()));
   layers->add_option("--kernel", kernel, "Switches in a kernel of bench/kernels");
   CLI::App* const machine = app.add_subcommand("machine", "The peak in GFLOP/s and the memory's rate in GB/s");
+  CLI::App* const results = app.add_subcommand("results", "Saves a workload's output and gradients as safetensors");
+  results->add_option("workload", workload)->required()->check(CLI::IsMember(workload_names()));
+  results->add_option("file", file)->required();
   CLI11_PARSE(app, argc, argv);
   benchmark::Initialize(&argc, argv);
   for (const std::string& extra : app.remaining(true))
@@ -79,7 +82,8 @@ int run(int argc, char** argv) {
 
   if (*layers) print_profile(workload, kernel);
   if (*machine) fmt::print("{:.0f} {:.0f}\n", Machine::measured().flops / 1e9, Machine::measured().bytes / 1e9);
-  if (*layers || *machine) return 0;
+  if (*results) save_results(workload, file);
+  if (*layers || *machine || *results) return 0;
   if (*ops) {
     for (const std::string& word : words) add_op(word);
     benchmark::RunSpecifiedBenchmarks();

@@ -65,4 +65,6 @@ void add_memory_suite();
 /// Takes a line of bench/sweep.txt.
 void add_op(const std::string& name);
 
+void save_results(const std::string& workload, const std::string& file);
+
 }  // namespace gestalt::bench

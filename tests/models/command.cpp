@@ -34,6 +34,8 @@ TEST_CASE("the demo leaves a page with all its pictures") {
   REQUIRE(shell.run("demo --out d --json") == 0);
   CHECK(Json::parse(read_file(shell.folder / "stdout")) == shell.result("d"));
   CHECK(shell.result("d")["score"] > 0.3);
+  REQUIRE(shell.run(text("illusion kanizsa --seeds 1 --out one --seed ", shell.result("d")["shown_seed"])) == 0);
+  CHECK(same_bits(load_npy(shell.folder / "one/percept.npy"), load_npy(shell.folder / "d/percept.npy")));
   const std::string page = read_file(shell.folder / "d/index.html");
   int pictures = 0;
   for (std::size_t at = page.find("src=\""); at != std::string::npos; at = page.find("src=\"", at), ++pictures) {

@@ -21,6 +21,7 @@ struct Common {
   int threads = thread_count();
   std::string device = "cpu";
   bool json = false;
+  const CLI::Option* seed_option = nullptr;
 
   void add_to(CLI::App& command, const std::string& default_out) {
     out = default_out;
@@ -29,7 +30,7 @@ struct Common {
         .add_option_function<std::string>(
             "--out", [this](const std::string& folder) { out = folder; }, "Folder for the results")
         ->default_str(default_out);
-    command.add_option("--seed", seed, "Seed of all random numbers")->check(CLI::NonNegativeNumber);
+    seed_option = command.add_option("--seed", seed, "Seed of all random numbers")->check(CLI::NonNegativeNumber);
     command.add_option("--threads", threads, "Threads to use; results do not depend on it")
         ->check(CLI::Range(1, max_threads));
     command.add_option("--device", device, "Where to compute")->check(CLI::IsMember({"cpu", "cuda"}));

@@ -49,6 +49,9 @@ struct Illusion {
   illusion::Settings settings;
   Index seeds = 8;
 
+  /// Whoever names a seed sees that run. Others see a typical one.
+  bool seed_given() const { return common.seed_option->count() > 0; }
+
   void run(const std::string& command) {
     settings.distance = distance == "absolute" ? illusion::Distance::Absolute : illusion::Distance::Squared;
     settings.check();
@@ -90,9 +93,10 @@ struct Illusion {
                           keep(step, pictures, feedback);
                           bar.update(step, settings.steps);
                         });
-    return fmt::format(
-        "Wrote {}\n",
-        show("What feedback makes of " + stimulus, picture, reshape(percept, picture.shape()), film).save().string());
+    return fmt::format("Wrote {}\n", show("What feedback makes of " + stimulus, "Percept", picture,
+                                          reshape(percept, picture.shape()), film)
+                                         .save()
+                                         .string());
   }
 
   std::string run_kanizsa(const resnet::Classifier& classifier, Json& result) {
@@ -104,18 +108,23 @@ struct Illusion {
     const illusion::Encoder encode = classifier.up_to(stage);
     common.start();
 
-    Film film(settings.steps);
-    const std::vector<Condition> conditions = measure_conditions(classifier, encode, film);
+    const std::vector<Condition> conditions = measure_conditions(classifier, encode);
     const illusion::Outcome& shown = std::ranges::find(conditions, variant, &Condition::name)->outcome;
-    Page page = show("A square that is not there", shown.stimulus, shown.percept, film);
-    show_scores(page, conditions);
-    result["score"] = shown.score();
+    const std::size_t run = seed_given() ? 0 : shown.median_run();
+    Film film(settings.steps);
+    illusion::infer(encode, stack({shown.stimulus}), settings, common.seed + run, film.observer());
+    const std::string which =
+        text("Percept, seed ", common.seed + run, seed_given() ? "" : text(": the median score of ", seeds));
+    Page page = show("A square that is not there", which, shown.stimulus, shown.percepts[run], film);
+    show_seeds(page, shown, common.seed);
+    show_scores(page, conditions, run);
+    result.update({{"score", shown.score()}, {"shown_seed", common.seed + run}});
     for (const Condition& condition : conditions) result["conditions"][condition.name] = scores_json(condition.outcome);
     return scores_text(conditions) + fmt::format("Wrote {}\n", page.save().string());
   }
 
-  std::vector<Condition> measure_conditions(const resnet::Classifier& classifier, const illusion::Encoder& encode,
-                                            Film& film) const {
+  std::vector<Condition> measure_conditions(const resnet::Classifier& classifier,
+                                            const illusion::Encoder& encode) const {
     struct Plan {
       std::string name, description;
       illusion::Encoder encode;
@@ -143,9 +152,9 @@ struct Illusion {
     std::vector<Condition> conditions;
     for (const Plan& plan : plans) {
       bar.update(std::ssize(conditions), std::ssize(plans));
-      conditions.push_back({plan.name, plan.description,
-                            illusion::measure(plan.encode, plan.figure, plan.variant, plan.settings,
-                                              {common.seed, seeds}, plan.name == variant ? film.observer() : nullptr)});
+      conditions.push_back(
+          {plan.name, plan.description,
+           illusion::measure(plan.encode, plan.figure, plan.variant, plan.settings, {common.seed, seeds})});
     }
     return conditions;
   }
@@ -187,7 +196,8 @@ struct Illusion {
   }
 
   /// Writes the arrays and the strip, and begins the page.
-  Page show(const std::string& title, const Tensor& picture, const Tensor& percept, const Film& film) const {
+  Page show(const std::string& title, const std::string& caption, const Tensor& picture, const Tensor& percept,
+            const Film& film) const {
     save_npy(common.out / "stimulus.npy", picture);
     save_npy(common.out / "percept.npy", percept);
     save_png(common.out / "strip.png", film.strip(picture));
@@ -197,7 +207,7 @@ struct Illusion {
                            "weights. The percept is the picture after ",
                            settings.steps, " such steps.")));
     page.add(tag("figure", page.picture("stimulus", picture, "The stimulus", 384) + tag("figcaption", "Stimulus")));
-    page.add(tag("figure", page.picture("percept", percept, "The percept", 384) + tag("figcaption", "Percept")));
+    page.add(tag("figure", page.picture("percept", percept, "The percept", 384) + tag("figcaption", caption)));
     film.show(page);
     return page;
   }
@@ -219,7 +229,7 @@ void add_figure_options(CLI::App& command, Illusion& job, CLI::Option* survey) {
   std::vector<std::string> names;
   for (const auto& variant : illusion::variants) names.emplace_back(variant.name);
   add("--variant", job.variant, "Shows a control in the figure's place")->check(CLI::IsMember(names));
-  add("--seeds", job.seeds, "Runs to average, from --seed on")->check(CLI::Range(1, 10'000));
+  add("--seeds", job.seeds, "Runs to average, from --seed on")->check(CLI::Range(1, 1000));
 }
 
 }  // namespace

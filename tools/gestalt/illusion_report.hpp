@@ -10,6 +10,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <cmath>
 #include <string>
 #include <vector>
 
@@ -94,19 +95,35 @@ inline std::string scores_text(const std::vector<Condition>& conditions) {
   return lines;
 }
 
-inline void show_scores(Page& page, const std::vector<Condition>& conditions) {
+/// Without the sign of what rounds to zero.
+inline std::string two_places(double value) { return fmt::format("{:.2f}", std::abs(value) < 0.005 ? 0 : value); }
+
+inline void show_seeds(Page& page, const illusion::Outcome& outcome, std::uint64_t first_seed) {
+  std::vector<std::string> headings{"Seed"};
+  std::vector<Html> pictures{escaped("Percept")}, scores{escaped("Score")};
+  for (std::size_t i = 0; i < std::min<std::size_t>(outcome.runs.size(), 8); ++i) {
+    headings.push_back(text(first_seed + i));
+    pictures.push_back(page.picture(text("run-", i), outcome.percepts[i], text("Seed ", first_seed + i), 96));
+    scores.push_back(escaped(two_places(illusion::mean_of(outcome.runs[i]))));
+  }
+  page.add(tag("h2", "Other noise, other percepts"));
+  page.add(table(headings, {pictures, scores}));
+}
+
+inline void show_scores(Page& page, const std::vector<Condition>& conditions, std::size_t run) {
   std::vector<std::vector<Html>> rows;
   for (const auto& [name, description, outcome] : conditions) {
     rows.push_back({escaped(description), page.picture(name + "-stimulus", outcome.stimulus, "Stimulus", 128),
-                    page.picture(name + "-percept", outcome.percept, "Percept", 128),
-                    escaped(fmt::format("{:.2f} ± {:.2f}", outcome.score(), outcome.deviation()))});
-    for (const double side : outcome.sides()) rows.back().push_back(escaped(fmt::format("{:.2f}", side)));
+                    page.picture(name + "-percept", outcome.percepts[run], "Percept", 128),
+                    escaped(two_places(outcome.score()) + " ± " + two_places(outcome.deviation()))});
+    for (const double side : outcome.sides()) rows.back().push_back(escaped(two_places(side)));
   }
   page.add(tag("h2", "The score beside its controls"));
-  page.add(tag("p", text("The contour score is the edge that has appeared at the middle of each side of the square: "
-                         "the change of luminance just inside, minus the same just outside, where black to white is 1. "
-                         "These are means and standard deviations over ",
-                         conditions[0].outcome.runs.size(), " seeds. The pictures show the first.")));
+  page.add(
+      tag("p", text("The contour score is the edge that has appeared at the middle of each side of the square: "
+                    "the change of luminance just inside, minus the same just outside, where black to white is 1. "
+                    "These are means and standard deviations over ",
+                    conditions[0].outcome.runs.size(), " seeds. The pictures share the seed of the one at the top.")));
   page.add(table({"Condition", "Stimulus", "Percept", "Score", "Top", "Right", "Bottom", "Left"}, rows));
 }
 

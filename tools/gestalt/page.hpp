@@ -84,6 +84,7 @@ figure img { max-width: 100% }
 .wide { overflow-x: auto }
 table { border-collapse: collapse; font-variant-numeric: tabular-nums }
 th, td { padding: .25rem .4rem; text-align: center; border-bottom: 1px solid #ddd }
+td { white-space: nowrap }
 th[scope=row] { text-align: left; font-weight: normal }
 )";
 

@@ -19,16 +19,18 @@ namespace gestalt::bench {
 
 struct Step {
   nn::Sequential network;
+  Tensor input;
   std::function<void()> run;
 };
 
 /// The learning rate is tiny, so that the share of zeros stays as it began.
-inline Step training_step(const nn::Sequential& network, const std::function<Tensor()>& loss) {
-  return {network, [loss, adam = optim::Adam(network.parameters(), {.learning_rate = 1e-6})]() mutable {
-            adam.zero_grad();
-            loss().backward();
-            adam.step();
-          }};
+inline Step training_step(const nn::Sequential& network, const Tensor& x, const std::function<Tensor()>& loss) {
+  const auto step = [loss, adam = optim::Adam(network.parameters(), {.learning_rate = 1e-6})]() mutable {
+    adam.zero_grad();
+    loss().backward();
+    adam.step();
+  };
+  return {network, x, step};
 }
 
 inline Step gpi_step(const resnet::Architecture& architecture, Index batch) {
@@ -36,15 +38,16 @@ inline Step gpi_step(const resnet::Architecture& architecture, Index batch) {
   resnet::initialize_like_torchvision(network);
   network.eval();
   network.requires_grad(false);
-  return {network, [network, x = rand({batch, 3, 224, 224}).requires_grad()] { grad(sum(square(network(x))), {x}); }};
+  const Tensor x = rand({batch, 3, 224, 224}).requires_grad();
+  return {network, x, [=] { grad(sum(square(network(x))), {x}); }};
 }
 
 inline Step robust_step(Index batch) {
   const nn::Sequential network = resnet::build(resnet::small(200));
-  return training_step(network, [network, x = rand({batch, 3, 64, 64}), labels = randint(200, {batch})] {
-    const Tensor probe = x.detach().requires_grad();
-    const Tensor g = grad(cross_entropy(network(probe), labels), {probe})[0];
-    const Tensor attacked = x + g * (1.5 / (norm(g, {1, 2, 3}, keep_axes) + 1e-12));
+  const Tensor x = rand({batch, 3, 64, 64}).requires_grad(), labels = randint(200, {batch});
+  return training_step(network, x, [=] {
+    const Tensor g = grad(cross_entropy(network(x), labels), {x})[0];
+    const Tensor attacked = x.detach() + g * (1.5 / (norm(g, {1, 2, 3}, keep_axes) + 1e-12));
     return cross_entropy(network(clamp(attacked, 0, 1)), labels);
   });
 }
@@ -65,14 +68,15 @@ inline Step autoencoder_step(Index batch) {
   up(64, 32);
   up(32, 1);
   network.add(nn::Sigmoid());
-  return training_step(network, [network, x = rand({batch, 1, 32, 32})] { return l1_loss(network(x), x); });
+  const Tensor x = rand({batch, 1, 32, 32});
+  return training_step(network, x, [=] { return l1_loss(network(x), x); });
 }
 
 inline Step dense_step(Index batch) {
   const nn::Sequential network{nn::Linear(138, 500), nn::ReLU(), nn::Linear(500, 500), nn::ReLU(),
                                nn::Linear(500, 128)};
-  return training_step(network,
-                       [network, x = randn({batch, 138}), y = randn({batch, 128})] { return l1_loss(network(x), y); });
+  const Tensor x = randn({batch, 138}), y = randn({batch, 128});
+  return training_step(network, x, [=] { return l1_loss(network(x), y); });
 }
 
 inline Step pathway_step(const Tensor& images) {
@@ -86,9 +90,8 @@ inline Step pathway_step(const Tensor& images) {
   network.add(nn::Conv2d(32, 32, 2, {.stride = 3})).add(nn::ReLU()).add(nn::Flatten());
   for (const Index inputs : {288, 256}) network.add(nn::Linear(inputs, 256)).add(nn::ReLU()).add(nn::Dropout(0.3));
   network.add(nn::Linear(256, 64));
-  return training_step(network, [network, images, labels = randint(64, {images.size(0)})] {
-    return cross_entropy(network(images), labels);
-  });
+  const Tensor labels = randint(64, {images.size(0)});
+  return training_step(network, images, [=] { return cross_entropy(network(images), labels); });
 }
 
 /// Black 140x140 scenes, each with three of Fashion-MNIST's training images on a 3x3 grid.

@@ -45,7 +45,9 @@ inline Method choose_method(const Conv& conv, Pass pass, const float* source = n
   if (can(Method::Depthwise)) return Method::Depthwise;
   if (can(Method::Scatter) && conv.taps() > 1 && 2 * conv.in_channels < active_lanes()) return Method::Scatter;
   const bool halved = active_precision() == Precision::BFloat16 && can(Method::BFloat16) && bfloat16_pays(conv, pass);
-  if (can(Method::Winograd) && winograd::relative_cost(conv, pass) < (halved ? 0.5 : 0.8)) return Method::Winograd;
+  // Winograd's method waits on memory more than its count shows, and bfloat16 is twice as fast only in wide layers.
+  const double to_beat = halved && std::max(conv.in_channels, conv.out_channels) >= 64 ? 0.5 : 0.8;
+  if (can(Method::Winograd) && winograd::relative_cost(conv, pass) < to_beat) return Method::Winograd;
   if (halved) return Method::BFloat16;
   return source != nullptr && can(Method::Sparse) && sparse::pays(conv, pass, source) ? Method::Sparse : Method::Direct;
 }

@@ -6,8 +6,10 @@
 #include <gestalt/models/illusion/inference.hpp>
 #include <gestalt/models/illusion/kanizsa.hpp>
 
+#include <algorithm>
 #include <array>
 #include <cmath>
+#include <numeric>
 #include <vector>
 
 namespace gestalt::illusion {
@@ -38,7 +40,8 @@ inline Sides contour_score(const Kanizsa& figure, const Tensor& stimulus, const 
 
 /// What one condition gave over several seeds.
 struct Outcome {
-  Tensor stimulus, percept;  // of the first seed
+  Tensor stimulus;
+  std::vector<Tensor> percepts{};  // one for each seed, like the scores
   std::vector<Sides> runs{};
 
   Sides sides() const {
@@ -50,6 +53,14 @@ struct Outcome {
   }
 
   double score() const { return mean_of(sides()); }
+
+  /// The run whose score is in the middle; of two, the lower.
+  std::size_t median_run() const {
+    std::vector<std::size_t> order(runs.size());
+    std::iota(order.begin(), order.end(), 0);
+    std::ranges::stable_sort(order, {}, [&](std::size_t run) { return mean_of(runs[run]); });
+    return order[(order.size() - 1) / 2];
+  }
 
   /// Of the score from seed to seed; 0 for a single seed.
   double deviation() const {
@@ -64,18 +75,16 @@ struct Seeds {
   Index count = 8;
 };
 
-/// Draws a figure, infers its percept under each seed, and scores it. `observe` sees the first seed.
+/// Draws a figure, infers its percept under each seed, and scores it.
 inline Outcome measure(const Encoder& encode, const Kanizsa& figure, Variant variant, const Settings& settings,
-                       const Seeds& seeds = {}, const Observer& observe = {}) {
-  require(0 < seeds.count && seeds.count <= 10'000, "measure: needs 1 to 10000 seeds, got ", seeds.count);
-  Outcome outcome{draw(figure, variant), {}, std::vector<Sides>(seeds.count)};
+                       const Seeds& seeds = {}) {
+  require(0 < seeds.count && seeds.count <= 1000, "measure: needs 1 to 1000 seeds, got ", seeds.count);
+  Outcome outcome{draw(figure, variant), std::vector<Tensor>(seeds.count), std::vector<Sides>(seeds.count)};
   // One small picture cannot keep many threads busy, so each takes whole seeds.
   parallel_for(seeds.count, [&](Index i) {
-    const Tensor batch =
-        infer(encode, stack({outcome.stimulus}), settings, seeds.first + i, i == 0 ? observe : nullptr);
-    const Tensor percept = reshape(batch, outcome.stimulus.shape());
-    outcome.runs[i] = contour_score(figure, outcome.stimulus, percept);
-    if (i == 0) outcome.percept = percept;
+    const Tensor batch = infer(encode, stack({outcome.stimulus}), settings, seeds.first + i);
+    outcome.percepts[i] = reshape(batch, outcome.stimulus.shape());
+    outcome.runs[i] = contour_score(figure, outcome.stimulus, outcome.percepts[i]);
   });
   return outcome;
 }
