@@ -11,8 +11,6 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
-from roofline import plot_roofline
-
 HERE = Path(__file__).parent
 DENSE = ["gpi-resnet50", "gpi-resnet18", "robust-step", "autoencoder-step", "dense-step", "pathway-noise-step"]
 WORKLOADS = [*DENSE, "pathway-step"]
@@ -92,17 +90,20 @@ class Comparison:
                     gflop_ms = result["nominal GFLOP"] * result["real_time"]
                     rates = [gflop_ms / statistics.median(times) for times in (ours, theirs)]
                     points.append((result["nominal GFLOP"] / result["GB"], rates[0], rates[1]))
+        from roofline import plot_roofline  # late, because a child's peak memory counts this process's too
+
         peak, bandwidth = map(float, run([self.args.bench, "machine"])[0].split())
         plot_roofline(self.args.out / "roofline.svg", peak, bandwidth, points)
         return [*rows, mean_row("geometric mean", rows)]
 
     def memory(self) -> list[Row]:
-        """PyTorch gets its leaner eager set-up, and its imports do not count."""
+        """The peak of each whole process. PyTorch gets its leaner eager set-up."""
         imports = run([sys.executable, self.args.peer, "--help"])[1]
         rows = []
         for name in WORKLOADS:
             theirs = min(self.theirs(name, "--setups", setup)[1] for setup in ("nchw", "channels-last"))
-            rows.append(ratio_row(name, "MB", [self.ours(name)[1]], [theirs - imports]) | {"With imports, MB": theirs})
+            row = ratio_row(name, "MB", [self.ours(name)[1]], [theirs])
+            rows.append(row | {"PyTorch beyond its imports, MB": theirs - imports})
         return rows
 
     def accuracy(self) -> list[Row]:
@@ -148,8 +149,8 @@ PARTS: dict[str, Callable[[Comparison], list[Row]]] = {
     "fp32": lambda job: job.workloads("fp32"),
     "bf16": lambda job: job.workloads("bf16"),
     "avx2": lambda job: job.workloads("fp32", AVX2),
-    "sweep": Comparison.sweep,
     "memory": Comparison.memory,
+    "sweep": Comparison.sweep,
     "accuracy": Comparison.accuracy,
     "scaling": Comparison.scaling,
 }
@@ -169,7 +170,7 @@ def main() -> None:
     job = Comparison(args)
     results = {}
     page = f"# Gestalt against PyTorch {job.torch_version}, {len(os.sched_getaffinity(0))} threads\n"
-    for part in args.parts:
+    for part in (part for part in PARTS if part in args.parts):
         results[part] = PARTS[part](job)
         page += f"\n## {part}\n\n{markdown(results[part])}"
         for name, text in (("speed.md", page), ("speed.json", json.dumps(results, indent=2))):

@@ -62,7 +62,8 @@ void add_op(const std::string& name) {
     const Tensor error = randn(op.apply(inputs).shape()).in(Layout::ChannelsLast);
     work.bytes += static_cast<double>(2 * error.elements() * sizeof(float));
     if (kind == "conv2d" || kind == "linear")
-      work.nominal_flops = 6.0 * static_cast<double>(error.elements() / spec.o * inputs[1].elements());
+      work.nominal_flops =
+          6.0 * static_cast<double>(error.elements() * inputs[1].elements()) / static_cast<double>(spec.o);
     measure(state, work, [&] {
       if (inputs.size() > 1) inputs[1].storage().mark_changed();  // as in training, weights must be packed again
       grad(op.apply(inputs), inputs, {.error = error});

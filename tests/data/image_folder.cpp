@@ -100,6 +100,16 @@ TEST_CASE("the folders train, val and test are honoured") {
     put_pictures(folder, "val/c", 7, 8);
     check_refused(load_small, folder.path(), "class 'c'");
   }
+  SECTION("under longer names") {
+    fs::rename(folder / "train", folder / "Training Set");
+    put_pictures(folder, "seg_test/a", 8, 9);
+    CHECK(contents(load_small(folder.path()).test) == Numbers{8});
+  }
+  SECTION("and never mistaken for classes") {
+    put_pictures(folder, "val/a", 7, 8);
+    put_pictures(folder, "extra/a", 7, 8);
+    check_refused(load_small, folder.path(), "'extra'");
+  }
   SECTION("unless train is one class among others") {
     put_pictures(folder, "car", 0, 1);
     CHECK(load_small(folder.path()).classes == std::vector<std::string>{"car", "train"});

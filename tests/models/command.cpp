@@ -96,6 +96,9 @@ TEST_CASE("train robust learns a folder, and its model is never overwritten by a
   const std::string model = read_file(shell.folder / "m/model.safetensors");
   CHECK(shell.run(command) == 1);
   CHECK_THAT(shell.complaint, ContainsSubstring("attack_steps = 2"));
+  save_png(shell.folder / "photos/0/0.png", zeros({3, 20, 24}));
+  CHECK(shell.run(command + " --attack-steps 2") == 1);
+  CHECK_THAT(shell.complaint, ContainsSubstring("checksum"));
   CHECK(read_file(shell.folder / "m/model.safetensors") == model);
   CHECK(shell.run("illusion kanizsa --network m/model.safetensors --size 32 --steps 2 --seeds 1 --out i") == 0);
   CHECK(load_npy(shell.folder / "i/percept.npy").shape() == Shape{3, 32, 32});

@@ -60,6 +60,20 @@ std::vector<Example> examples() {
          return rand({8, 3, 71, 45});
        },
        false},
+      {"a map that the pool trims to one tile",
+       [] {
+         return nn::Sequential{nn::Conv2d(32, 32, 3), nn::MaxPool2d(2)};
+       },
+       [] {
+         return rand({32, 32, 7, 7});
+       }},
+      {"bands under a padded pool",
+       [] {
+         return nn::Sequential{nn::Conv2d(2, 16, 3, {.padding = 1}), nn::MaxPool2d({2, 2, {1, 0}})};
+       },
+       [] {
+         return rand({8, 2, 96, 96});
+       }},
       {"stages in bands",
        [] {
          return nn::Sequential{nn::Conv2d(2, 48, 3, {.padding = 1}), nn::MaxPool2d({3, 2, 1})};
@@ -143,6 +157,40 @@ TEST_CASE("fused layers match separate ones") {
     };
     if (mode != Mode::Evaluating) check(run_example(example, mode, float64, true), 1e-10);
     for_each_isa([&] { check(run_example(example, mode, float32, true), 1e-4); });
+  }
+}
+
+// Small integers make every sum exact, and fill the pools with ties.
+TEST_CASE("random convolutions and pools give the same bits fused and apart") {
+  manual_seed(0);
+  const auto from = [](Index low, Index high) { return low + static_cast<Index>(randint(high - low + 1, {}).item()); };
+  const auto pair = [&](Index low, Index high) { return Size2{from(low, high), from(low, high)}; };
+  const auto integers = [](const Shape& shape) { return randint(3, shape).to(float32) - 1; };
+  for (int trial = 0; trial < 150; ++trial) {
+    CAPTURE(trial);
+    Index channels = from(1, 5);
+    const Shape shape{from(1, 9), channels, from(60, 110), from(60, 110)};
+    Tensor x = integers(shape);
+    if (trial % 2 == 0)
+      x = x * slice(slice(sign(patches_on_black(shape[0], 1, 110)), 2, 0, shape[2]), 3, 0, shape[3]) +
+          double(trial % 4);
+    nn::Sequential network;
+    for (int stage = 0; stage < 2; ++stage) {
+      const Index inputs = std::exchange(channels, 2 * from(0, 9) + 1);
+      network.add(nn::Conv2d(inputs, channels, pair(1, 3), {pair(1, 2), pair(0, 2), pair(1, 2)}));
+      if (from(0, 1) == 0) network.add(nn::ReLU());
+      if (from(0, 3) == 0) continue;
+      network.add(nn::MaxPool2d(from(0, 1) == 0 ? PoolOptions{} : PoolOptions{pair(2, 3), pair(1, 3), pair(0, 1)}));
+    }
+    std::vector<Tensor> inputs = network.parameters();
+    for (const Tensor& parameter : inputs) parameter.assign(integers(parameter.shape()));
+    if (trial % 3 == 0) inputs.push_back(x.requires_grad());
+    Tensor apart = x;
+    for (const nn::NamedLayer& child : network.children()) apart = (*child.layer)(apart);
+    const Tensor fused = network(x), error = integers(apart.shape());
+    REQUIRE(same_bits(fused, apart));
+    const auto expected = grad(apart, inputs, {.error = error}), actual = grad(fused, inputs, {.error = error});
+    for (std::size_t i = 0; i < inputs.size(); ++i) CHECK(same_bits(actual[i], expected[i]));
   }
 }
 

@@ -33,13 +33,9 @@ struct Bench {
       summary += fmt::format("{:<20}{:10.3f} ms\n", name, ms);
       if (profile) summary += text('\n', bench::profile(step.network, step.run), '\n');
     }
-    common.finish("bench",
-                  {{"workloads", times},
-                   {"precision", precision},
-                   {"seconds", seconds},
-                   {"batch_factor", batch_factor},
-                   {"isa", name_of(active_isa())}},
-                  summary);
+    common.finish(
+        "bench", {{"workloads", times}, {"precision", precision}, {"seconds", seconds}, {"batch_factor", batch_factor}},
+        summary);
   }
 };
 

@@ -5,6 +5,7 @@
 #include <gestalt/core/threads.hpp>
 #include <gestalt/io/file.hpp>
 #include <gestalt/io/format.hpp>
+#include <gestalt/kernels/cpu/isa.hpp>
 
 #include <fmt/format.h>
 #include <CLI/CLI.hpp>
@@ -53,6 +54,7 @@ struct Common {
                    {"command", command},
                    {"seed", seed},
                    {"threads", threads},
+                   {"isa", name_of(active_isa())},
                    {"device", device}});
     const std::string contents = json_text(result, 2) + "\n";
     write_file(out / "result.json", contents);

@@ -1,10 +1,9 @@
 #include "command.hpp"
 #include "illusion_report.hpp"
+#include "inputs.hpp"
 #include "progress.hpp"
 
-#include <gestalt/io/npy.hpp>
 #include <gestalt/models/illusion/survey.hpp>
-#include <gestalt/models/resnet/classifier.hpp>
 
 #include <algorithm>
 #include <memory>
@@ -15,31 +14,6 @@ namespace {
 
 using illusion::Variant;
 
-resnet::Classifier load_network(const std::string& name) {
-  if (name == "objects" || name == "objects-standard") {
-    return resnet::load_classifier(std::filesystem::path(GESTALT_WEIGHTS_DIR) / (name + ".safetensors"));
-  }
-  require(std::filesystem::exists(name), name,
-          ": no such network; give objects, objects-standard or a model.safetensors from `gestalt train robust`");
-  return resnet::load_classifier(name);
-}
-
-/// H x W, 1 x H x W, 3 x H x W or H x W x 3, perhaps as a batch of one. uint8 runs to 255, and other types to 1.
-Tensor load_array_as_picture(const std::string& path) {
-  const NpyFile file = load_npy_file(path);
-  Tensor x = file.values.to(float32) / (file.stored_as == NumberType::U8 ? 255 : 1);
-  if (x.rank() == 4 && x.size(0) == 1) x = reshape(x, {x.size(1), x.size(2), x.size(3)});
-  if (x.rank() == 2) x = stack({x});
-  const auto is_channels = [&](Index axis) { return x.rank() == 3 && (x.size(axis) == 1 || x.size(axis) == 3); };
-  if (!is_channels(0) && is_channels(2)) x = permute(x, {2, 0, 1});
-  require(is_channels(0) && x.elements() > 0, path, ": needs one picture of shape H x W, 3 x H x W or H x W x 3, got ",
-          file.values.shape());
-  const double low = min(x).item(), high = max(x).item(), rounding = 1e-4;
-  require(low >= -rounding && high <= 1 + rounding, path, ": needs values from 0 to 1, or uint8, got ", low, " to ",
-          high);
-  return broadcast_to(clamp(x, 0, 1), {3, x.size(1), x.size(2)});
-}
-
 struct Illusion {
   Common common;
   std::string stimulus = "kanizsa", network = "objects", stage = "layer3";
@@ -48,9 +22,7 @@ struct Illusion {
   illusion::Kanizsa figure;
   illusion::Settings settings;
   Index seeds = 8;
-
-  /// Whoever names a seed sees that run. Others see a typical one.
-  bool seed_given() const { return common.seed_option->count() > 0; }
+  std::optional<std::uint64_t> shown_seed;
 
   void run(const std::string& command) {
     settings.distance = distance == "absolute" ? illusion::Distance::Absolute : illusion::Distance::Squared;
@@ -68,21 +40,9 @@ struct Illusion {
     common.finish(command, result, summary);
   }
 
-  /// The shorter side gets the size, and the shape stays.
-  Tensor load_stimulus(Index shorter) const {
-    require(std::filesystem::exists(stimulus), stimulus, ": no such file; give kanizsa, a picture or an npy array");
-    const bool is_array = CLI::detail::to_lower(std::filesystem::path(stimulus).extension()) == ".npy";
-    const Tensor picture = is_array ? load_array_as_picture(stimulus) : load_picture(stimulus);
-    const Index height = picture.size(1), width = picture.size(2), given = std::min(height, width);
-    const Size2 fitted{(height * shorter + given / 2) / given, (width * shorter + given / 2) / given};
-    require(fitted.h * fitted.w <= 4096 * 4096, stimulus, ": would become ", fitted,
-            ", past the limit of 4096x4096 pixels in all; crop it, or lower --size");
-    return fit_picture(picture, fitted);
-  }
-
   std::string run_picture(const resnet::Classifier& classifier, Json& result) const {
     result["size"] = size.value_or(classifier.picture_size);
-    const Tensor picture = load_stimulus(result["size"]);
+    const Tensor picture = load_stimulus(stimulus, result["size"]);
     const illusion::Encoder encode = classifier.up_to(stage);
     common.start();
     Film film(settings.steps);
@@ -105,17 +65,24 @@ struct Illusion {
     result.update({{"figure", figure_json(figure)}, {"polarity", polarity}, {"variant", variant}, {"seeds", seeds}});
     if (polarity == "light") std::swap(figure.inducer, figure.background);
     figure.check();
+    // Whoever names a seed sees that run. Others see a typical one.
+    if (!shown_seed && common.seed_option->count() > 0) shown_seed = common.seed;
+    require(shown_seed.value_or(common.seed) - common.seed < static_cast<std::uint64_t>(seeds),
+            "--shown-seed needs one of the ", seeds, " seeds from ", common.seed, " on");
+    if (figure.is_clipped()) fmt::print(stderr, "note: the picture's border cuts the inducers\n");
+    if (figure.gap() < 4) fmt::print(stderr, "note: the gaps are under 4 pixels, so the score takes in real edges\n");
     const illusion::Encoder encode = classifier.up_to(stage);
     common.start();
 
     const std::vector<Condition> conditions = measure_conditions(classifier, encode);
     const illusion::Outcome& shown = std::ranges::find(conditions, variant, &Condition::name)->outcome;
-    const std::size_t run = seed_given() ? 0 : shown.median_run();
+    const std::size_t run = shown_seed ? *shown_seed - common.seed : shown.median_run();
     Film film(settings.steps);
     illusion::infer(encode, stack({shown.stimulus}), settings, common.seed + run, film.observer());
     const std::string which =
-        text("Percept, seed ", common.seed + run, seed_given() ? "" : text(": the median score of ", seeds));
-    Page page = show("A square that is not there", which, shown.stimulus, shown.percepts[run], film);
+        text("Percept, seed ", common.seed + run, shown_seed ? "" : text(": the median score of ", seeds));
+    Page page = show(variant == "square" ? "A square that is not there" : "A control: " + variant, which,
+                     shown.stimulus, shown.percepts[run], film);
     show_seeds(page, shown, common.seed);
     show_scores(page, conditions, run);
     result.update({{"score", shown.score()}, {"shown_seed", common.seed + run}});
@@ -229,6 +196,9 @@ void add_figure_options(CLI::App& command, Illusion& job, CLI::Option* survey) {
   std::vector<std::string> names;
   for (const auto& variant : illusion::variants) names.emplace_back(variant.name);
   add("--variant", job.variant, "Shows a control in the figure's place")->check(CLI::IsMember(names));
+  add("--shown-seed", job.shown_seed, "The run to show and save")
+      ->default_str("--seed if given, else the median")
+      ->excludes(survey);
   add("--seeds", job.seeds, "Runs to average, from --seed on")->check(CLI::Range(1, 1000));
 }
 

@@ -125,6 +125,11 @@ inline void show_scores(Page& page, const std::vector<Condition>& conditions, st
                     "These are means and standard deviations over ",
                     conditions[0].outcome.runs.size(), " seeds. The pictures share the seed of the one at the top.")));
   page.add(table({"Condition", "Stimulus", "Percept", "Score", "Top", "Right", "Bottom", "Left"}, rows));
+  page.add(tag(
+      "p",
+      "A negative score is an edge too: one that crosses the gap beside the square's side, as when inducers are out "
+      "of line. People see next to no square between outline inducers, so a high score there means that the network "
+      "joins any lines that nearly meet."));
 }
 
 }  // namespace gestalt::command

@@ -36,9 +36,11 @@ struct TrainRobust {
 
   std::optional<resnet::Classifier> train(const ImageFolder& folder, const std::filesystem::path& checkpoint) const {
     ProgressBar bar("training");
-    bar.say(fmt::format("{} classes; {} pictures to train on, {} to validate, {} to test{}", folder.classes.size(),
+    const auto first_classes = std::span(folder.classes).first(std::min<std::size_t>(folder.classes.size(), 5));
+    bar.say(fmt::format("{} classes ({}{}); {} pictures to train on, {} to validate, {} to test{}",
+                        folder.classes.size(), fmt::join(first_classes, ", "), folder.classes.size() > 5 ? ", ..." : "",
                         folder.train.size, folder.validation.size, folder.test.size,
-                        exists(checkpoint) ? "; going on from the checkpoint" : ""));
+                        exists(checkpoint) ? "; found a checkpoint" : ""));
     for (const int signal : {SIGINT, SIGTERM}) std::signal(signal, on_interrupt);
     return resnet::train_robust(folder, recipe, checkpoint, [&](const Progress& progress) {
       const History& history = progress.history;
@@ -70,9 +72,10 @@ struct TrainRobust {
     result.update({{"data", data}, {"size", size}, {"per_class", per_class}});
     std::string summary;
     if (const Json& test = result["test"]; !test.is_null()) {
-      summary = fmt::format("Test accuracy: {:.1f}% clean, {:.1f}% under {}-step PGD at radius {}\n",
-                            100 * test["clean"].get<double>(), 100 * test["attacked"].get<double>(),
-                            resnet::test_attack.steps, resnet::test_attack.radius);
+      summary =
+          fmt::format("Accuracy on {} test pictures: {:.1f}% clean, {:.1f}% under {}-step PGD at radius {}\n",
+                      test["pictures"].get<Index>(), 100 * test["clean"].get<double>(),
+                      100 * test["attacked"].get<double>(), resnet::test_attack.steps, resnet::test_attack.radius);
     }
     common.finish("train robust", result, summary + fmt::format("Wrote {}\n", model.string()));
   }

@@ -101,8 +101,8 @@ std::unordered_map<Node*, Tensor> send_back(const Tensor& output, const Backward
   errors[nodes.back()] = std::move(start);
 
   // By the time a node's turn comes, every op that used its value has sent its share.
-  for (auto turn = nodes.rbegin(); turn != nodes.rend(); ++turn) {
-    Node& node = **turn;
+  for (std::size_t turn = nodes.size(); turn-- > 0;) {
+    Node& node = *nodes[turn];
     std::vector<bool> wanted;
     for (const auto& input : node.inputs) wanted.push_back(leads_on(input));
     if (std::find(wanted.begin(), wanted.end(), true) == wanted.end()) continue;

@@ -6,6 +6,8 @@
 #include <gestalt/data/picture_files.hpp>
 #include <gestalt/io/picture.hpp>
 
+#include <zlib.h>
+
 #include <algorithm>
 #include <cmath>
 #include <filesystem>
@@ -30,6 +32,8 @@ struct ImageFolderOptions {
 struct ImageFolder {
   std::vector<std::string> classes;
   Dataset train, validation, test;
+  /// CRC-32 of the decoded pictures and their labels, to tell one data set from another.
+  std::uint32_t checksum = 0;
 };
 
 inline constexpr Index max_image_folder_bytes = Index{64} << 30;
@@ -52,23 +56,37 @@ struct PartFolders {
   std::filesystem::path train{}, validation{}, test{};
 };
 
+/// Whether a folder is named for a part, as "train", "Training Set" and "seg_test" are.
+inline bool names_part(const std::filesystem::path& folder, std::initializer_list<std::string_view> words) {
+  std::string name = lower_case(folder.filename().string());
+  std::ranges::replace_if(
+      name, [](char c) { return c == '_' || c == '-'; }, ' ');
+  return std::ranges::any_of(
+      words, [&](std::string_view word) { return text(' ', name, ' ').find(text(' ', word, ' ')) != name.npos; });
+}
+
 /// train/ is a part only if no other class stands beside it: in a set of vehicles it is a class itself.
 inline PartFolders part_folders(const std::filesystem::path& root) {
   PartFolders parts;
+  std::filesystem::path other;
   for (const std::filesystem::path& entry : visible_entries(root)) {
     if (!is_directory(entry)) continue;
-    const std::string name = lower_case(entry.filename().string());
-    if (name == "train" || name == "training") {
+    if (parts.train.empty() && names_part(entry, {"train", "training"})) {
       parts.train = entry;
-    } else if (name == "val" || name == "valid" || name == "validation") {
+    } else if (parts.validation.empty() && names_part(entry, {"val", "valid", "validation"})) {
       parts.validation = entry;
-    } else if (name == "test" || name == "testing") {
+    } else if (parts.test.empty() && names_part(entry, {"test", "testing"})) {
       parts.test = entry;
-    } else if (!pictures_below(entry, {canonical(root)}).empty()) {
-      return {root};
+    } else if (other.empty() && !pictures_below(entry, {canonical(root)}).empty()) {
+      other = entry;
     }
   }
-  return parts.train.empty() ? PartFolders{root} : parts;
+  if (parts.train.empty()) return {root};
+  if (other.empty()) return parts;
+  require((parts.validation.empty() && parts.test.empty()) || class_folders(parts.train).size() < 2, "'",
+          parts.train.filename().string(), "' holds classes, but '", other.filename().string(),
+          "' beside it is no train, val or test folder; move that away, or give the training folder itself");
+  return {root};
 }
 
 inline Index pictures_used(const ClassFolder& folder, Index per_class) {
@@ -151,6 +169,11 @@ class DecodedPictures {
     return batch;
   }
 
+  std::uint32_t checksum() const {
+    const uLong of_labels = crc32_z(0, reinterpret_cast<const Bytef*>(labels_.data()), labels_.size() * sizeof(Index));
+    return static_cast<std::uint32_t>(crc32_z(of_labels, pixels_.data(), labels_.size() * length_));
+  }
+
  private:
   void decode(const LabelledFile& file, Index number) {
     write_pixels(fit_picture(load_picture(file.path), size_), pixels_.data() + number * length_);
@@ -185,7 +208,8 @@ inline ImageFolder load_image_folder(const std::filesystem::path& root, const Im
     return Dataset{count, [=](std::span<const Index> examples) { return pictures->fetch(examples, first, count); }};
   };
   const Index train = std::ssize(files.train), validation = std::ssize(files.validation);
-  return {files.classes, part(0, train), part(train, validation), part(train + validation, std::ssize(files.test))};
+  return {files.classes, part(0, train), part(train, validation), part(train + validation, std::ssize(files.test)),
+          pictures->checksum()};
 }
 
 }  // namespace gestalt

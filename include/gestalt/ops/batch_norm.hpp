@@ -76,8 +76,9 @@ struct NormRule {
       const Tensor to_weight = products * inverse_deviation;
       // In training, x also moved the mean and the variance. That takes from the error its own mean, and its
       // part along the normalised x.
-      const double share = training ? 1.0 / static_cast<double>(table.rows) : 0.0;
-      const Tensor offset = sums * share, slope = to_weight * inverse_deviation * share;
+      const double share = 1 / static_cast<double>(table.rows);
+      const Tensor offset = training ? sums * share : zeros_like(mean);
+      const Tensor slope = training ? to_weight * inverse_deviation * share : offset;
       const Tensor dx = wanted[3] ? Tensor(input.shape(), input.dtype(), Layout::ChannelsLast) : spare;
       const Tensor passed = wanted[3] ? spare : Tensor();
       kernels::normalize_grad(table, gated, input.raw<T>(), kernels::Normal<T>{mean.raw<T>(), scale.raw<T>()},

@@ -88,7 +88,7 @@ inline Tensor mse_loss(const Tensor& output, const Tensor& target, Reduction red
 
 /// A row of zeros for each int64 label, with a one at the label.
 inline Tensor one_hot(const Tensor& labels, Index classes, DType dtype = float32) {
-  const Tensor rows = zeros({labels.elements(), classes}, dtype);
+  Tensor rows = zeros({labels.elements(), classes}, dtype);
   detail::require_labels("one_hot", rows, labels);
   detail::for_each_label(labels, rows, [](Index, auto& value) { value = 1; });
   return rows;

@@ -62,7 +62,8 @@ struct Checkpoint {
       for (const auto& entry : side->items()) {
         const Json was = then.value(entry.key(), Json()), is = now.value(entry.key(), Json());
         require(was == is, "belongs to a run with ", entry.key().substr(entry.key().rfind('/') + 1), " = ", was,
-                ", not ", is, "; repeat that run's settings, or train into another place");
+                ", not ", is,
+                "; repeat that run's settings, write to another folder, or delete its files to start afresh");
       }
     }
   }

@@ -54,10 +54,10 @@ inline void add_patch_row(const Slide& x, Index channels, const float* patches, 
 
 inline void start_with_bias(const Table& table, const Finish<float>& finish, float* y) {
   const Index count = table.rows * table.channels;
-  if (finish.residual != nullptr) {
-    std::copy_n(finish.residual, count, y);
-  } else {
+  if (finish.residual == nullptr) {
     std::fill_n(y, count, 0.0F);
+  } else if (finish.residual != y) {
+    std::copy_n(finish.residual, count, y);
   }
   for (Index c = 0; finish.bias != nullptr && c < table.channels; ++c) {
     for (Index i = c; i < count; i += table.channels) y[i] += finish.bias[c];

@@ -47,7 +47,8 @@ inline bool applies(const Conv& conv) {
 /// The input gradient is mostly a convolution of its own, with the kernel turned half a circle. But where the output
 /// is one tile, it is cheaper to take the forward pass's steps backwards: there are no patches that overlap.
 inline bool retraces(const Conv& conv) {
-  return conv.y.kernel == 3 && conv.y.stride == 1 && std::max(conv.y.out, conv.x.out) <= tile &&
+  const auto one_patch = [](const Slide& slide) { return slide.out <= tile && slide.padding + slide.in <= tile + 2; };
+  return conv.y.kernel == 3 && conv.y.stride == 1 && one_patch(conv.y) && one_patch(conv.x) &&
          std::max(conv.y.in, conv.x.in) > tile;
 }
 

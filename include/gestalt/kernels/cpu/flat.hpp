@@ -43,7 +43,7 @@ inline std::optional<Index> find_background(const Conv& conv, const float* x) {
   constexpr Index samples = 64, least_flat = 40, least_pixels = 4096;
   const Size2 patch{conv.y.reach() + 3, conv.x.reach() + 3};
   if (conv.y.in < 4 * patch.h || conv.x.in < 4 * patch.w || conv.in_pixels() < least_pixels ||
-      conv.in_pixels() > std::numeric_limits<PixelId>::max() / 64) {
+      conv.in_pixels() > std::numeric_limits<PixelId>::max()) {
     return std::nullopt;
   }
   const Index channels = conv.in_channels;

@@ -7,6 +7,7 @@
 #include <gestalt/kernels/cpu/flat.hpp>
 
 #include <algorithm>
+#include <limits>
 #include <map>
 #include <memory>
 #include <string>
@@ -41,6 +42,7 @@ class PatchPieces : public Pieces {
  public:
   PatchPieces(std::shared_ptr<const PixelMap> input, const ConvPool& dense)
       : Pieces(dense),
+        dense_(dense.conv),
         input_(std::move(input)),
         y_{dense.conv.y, dense.pool.y},
         x_{dense.conv.x, dense.pool.x},
@@ -57,9 +59,10 @@ class PatchPieces : public Pieces {
     if (pays()) list_patches(shared, tiles);
   }
 
-  /// Gathering costs too, so most tiles must be spared.
+  /// Gathering costs too, so most of the work must be spared. Patches overlap, the more so for wide kernels and pools.
   bool pays() const {
-    return static_cast<double>(whole.conv.batch) < 0.6 * static_cast<double>(input_->images() * y_.count * x_.count);
+    return 10 * whole.conv.out_pixels() < 6 * dense_.out_pixels() && whole.conv.in_pixels() < 3 * dense_.in_pixels() &&
+           output_->table_rows <= std::numeric_limits<PixelId>::max();
   }
 
   std::shared_ptr<const PixelMap> output() const { return output_; }
@@ -201,6 +204,7 @@ class PatchPieces : public Pieces {
     });
   }
 
+  Conv dense_;
   std::shared_ptr<const PixelMap> input_;
   Tiling y_, x_;
   std::vector<Range> rows_ = y_.influence(), columns_ = x_.influence();

@@ -82,7 +82,8 @@ inline PackedWeights pack_backward(const Conv& conv, const float* w) {
     if (taps == 1) return copy_padded(from, filter, outs.size(), columns, to, pitch);
     const std::vector<Index> tap_rows = packed_rows(packed, panel, {0, 1});
     for (Index out = 0; out < outs.size(); ++out) {
-      transpose(from + out * filter, taps, columns, pitch, to + out * pitch, tap_rows);
+      transpose(from + out * filter, /*from_pitch=*/taps, columns, /*padded_rows=*/packed.panels.pitch(panel),
+                to + out * pitch, tap_rows);
     }
   };
   // A few filters at a time go to all the panels, so that w is read in order.

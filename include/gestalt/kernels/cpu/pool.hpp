@@ -54,7 +54,9 @@ struct Best {
 
 /// The usual pool has 2x2 windows side by side. It needs no stencil, and its loops unroll.
 inline bool halves(const Pool& pool) {
-  const auto fits = [](const Slide& slide) { return slide.kernel == 2 && slide.stride == 2 && slide.padding == 0; };
+  const auto fits = [](const Slide& slide) {
+    return slide.kernel == 2 && slide.stride == 2 && slide.padding == 0 && slide.out == slide.in / 2;
+  };
   return fits(pool.y) && fits(pool.x);
 }
 

@@ -81,7 +81,7 @@ unsigned lanes_failing(const Native& v) {
 
 template <class Native>
 GESTALT_INLINE inline void keep_lanes(Native& v, unsigned bits) {
-  decltype(v < v) own_bit{};
+  decltype(v < Native{}) own_bit{};
   GESTALT_UNROLL for (unsigned i = 0; i < sizeof(v) / sizeof(v[0]); ++i) own_bit[i] = 1 << i;
   v = (own_bit & static_cast<int>(bits & 0xffff)) != 0 ? v : Native{};
 }

@@ -11,7 +11,7 @@
 
 namespace gestalt::illusion {
 
-/// The figure, or a control that has the same local parts and suggests no square.
+/// The figure, or a control made of the same parts.
 enum class Variant {
   Square,
   FacingOut,   // each inducer turned half a circle
@@ -46,6 +46,12 @@ struct Kanizsa {
   Index top() const { return (size - side) / 2 + down; }
   Index left() const { return (size - side) / 2 + right; }
   double radius() const { return support * static_cast<double>(side) / 2; }
+
+  bool is_clipped() const {
+    return radius() > static_cast<double>(std::min({top(), left(), size - side - top(), size - side - left()}));
+  }
+  /// The length of each side that no inducer covers.
+  double gap() const { return static_cast<double>(side) - 2 * radius(); }
 
   void check() const {
     require(16 <= size && size <= 4096, "Kanizsa: needs a picture size from 16 to 4096, got ", size);

@@ -25,8 +25,8 @@ inline Tensor attack(const std::function<Tensor(const Tensor&)>& classify, const
                      const Attack& settings) {
   require(settings.radius >= 0 && settings.steps > 0, "attack: needs a radius of 0 or more and at least one step, got ",
           settings.radius, " and ", settings.steps);
+  if (settings.radius == 0) return pictures.detach();
   const Tensor original = pictures.detach();
-  if (settings.radius == 0) return original;
   const double step_length =
       settings.steps == 1 ? settings.radius : 2.5 * settings.radius / static_cast<double>(settings.steps);
   Tensor x = original;

@@ -82,12 +82,16 @@ inline std::optional<Classifier> train_robust(const ImageFolder& folder, const R
                                  .seed = recipe.seed,
                                  .schedule = optim::warm_up(recipe.warm_up, optim::linear_decay()),
                                  .checkpoint = checkpoint,
-                                 .settings = {{"recipe", recipe}, {"size", picture_size}, {"classes", folder.classes}},
+                                 .settings = {{"recipe", recipe},
+                                              {"size", picture_size},
+                                              {"classes", folder.classes},
+                                              {"pictures' checksum", folder.checksum}},
                                  .on_progress = on_progress});
   if (!history.finished) return std::nullopt;
 
   classifier.training = {{"recipe", recipe},
                          {"pictures", folder.train.size},
+                         {"checksum", folder.checksum},
                          {"epochs", history.epochs},
                          {"best_epoch", history.best_epoch + 1},
                          {"validation", evaluate(classifier, folder.validation)},

@@ -1,0 +1,69 @@
+#pragma once
+
+// The networks and pictures that users name on the command line.
+
+#include <gestalt/io/npy.hpp>
+#include <gestalt/io/picture.hpp>
+#include <gestalt/models/resnet/classifier.hpp>
+
+#include <fmt/format.h>
+#include <CLI/CLI.hpp>
+
+#include <cmath>
+#include <filesystem>
+#include <string>
+
+namespace gestalt::command {
+
+inline resnet::Classifier load_network(const std::string& name) {
+  if (name == "objects" || name == "objects-standard") {
+    return resnet::load_classifier(std::filesystem::path(GESTALT_WEIGHTS_DIR) / (name + ".safetensors"));
+  }
+  require(std::filesystem::exists(name), name,
+          ": no such network; give objects, objects-standard or a model.safetensors from `gestalt train robust`");
+  return resnet::load_classifier(name);
+}
+
+/// uint8 runs to 255, uint16 to 65535, and every other type to 1.
+inline Tensor levels_of(const NpyFile& file, const std::string& path) {
+  const double white = file.stored_as == NumberType::U8 ? 255 : (file.stored_as == NumberType::U16 ? 65535 : 1);
+  const double low = min(file.values.to(float64)).item(), high = max(file.values.to(float64)).item(), rounding = 1e-4;
+  require(!std::isnan(high), path, ": contains NaN");
+  require(low >= -rounding && high <= white + rounding, path, ": needs values from 0 to 1, got ", low, " to ", high,
+          "; scale them, or save levels from 0 to 255 as uint8");
+  if (white > 1 && 0 < high && high < white / 200) {
+    fmt::print(stderr, "{}: white is {} and the brightest value is {}, so the picture is nearly black\n", path, white,
+               high);
+  }
+  return clamp(file.values.to(float32) / white, 0, 1);
+}
+
+/// H x W, C x H x W or H x W x C, perhaps as a batch of one. The channels are grey, RGB or RGBA.
+inline Tensor load_array_as_picture(const std::string& path) {
+  const NpyFile file = load_npy_file(path);
+  require(file.values.elements() > 0, path, ": is empty");
+  Tensor x = levels_of(file, path);
+  if (x.rank() == 4 && x.size(0) == 1) x = reshape(x, {x.size(1), x.size(2), x.size(3)});
+  if (x.rank() == 2) x = stack({x});
+  const auto is_channels = [&](Index axis) { return x.rank() == 3 && (x.size(axis) == 1 || x.size(axis) == 3); };
+  if (!is_channels(0) && x.rank() == 3 && x.size(2) == 4)
+    x = 1 + (slice(x, 2, 0, 3) - 1) * slice(x, 2, 3, 4);  // over white
+  if (!is_channels(0) && is_channels(2)) x = permute(x, {2, 0, 1});
+  require(is_channels(0), path, ": needs one picture of shape H x W, 3 x H x W or H x W x 3, got ",
+          file.values.shape());
+  return broadcast_to(x, {3, x.size(1), x.size(2)});
+}
+
+/// A picture or an array, scaled so that its shorter side has this many pixels.
+inline Tensor load_stimulus(const std::string& path, Index shorter) {
+  require(std::filesystem::exists(path), path, ": no such file; give kanizsa, a picture or an npy array");
+  const bool is_array = CLI::detail::to_lower(std::filesystem::path(path).extension()) == ".npy";
+  const Tensor picture = is_array ? load_array_as_picture(path) : load_picture(path);
+  const Index height = picture.size(1), width = picture.size(2), given = std::min(height, width);
+  const Size2 fitted{(height * shorter + given / 2) / given, (width * shorter + given / 2) / given};
+  require(fitted.h * fitted.w <= 4096 * 4096, path, ": would become ", fitted,
+          ", past the limit of 4096x4096 pixels in all; crop it, or lower --size");
+  return fit_picture(picture, fitted);
+}
+
+}  // namespace gestalt::command
