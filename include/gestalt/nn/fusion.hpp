@@ -68,8 +68,8 @@ class FusedChain {
       stage.pooling = pool->options();
       stage.ending.relu = stage.ending.relu || take<ReLU>() != nullptr;  // ReLU and max commute
     }
-    // On a flat background, pools see ties. Who wins them shows only in the gradient of the input.
-    if (first_ == 0 && needs_grad(x.values)) exact_ties_ = stage.sees_flat_background(x.values);
+    // On a flat background, this pool and those after it see many ties and near ties.
+    if (first_ == 0) exact_ties_ = stage.sees_flat_background(x.values);
     stage.weights.exact_ties = exact_ties_;
     return stage;
   }

@@ -58,7 +58,7 @@ struct Stage {
   bool sees_flat_background(const Tensor& x) const {
     if (!pooling || x.dtype() != float32) return false;
     const kernels::Conv conv = plan_conv(x.shape(), weights.weight, options).conv;
-    return kernels::cpu::find_background(conv, channels_last(x).raw<float>()).has_value();
+    return kernels::cpu::find_background(conv, x.raw<float>(), x.layout()).has_value();
   }
 
   /// Errors at the background's places are only ever known as a sum, so the images may not need a gradient.
@@ -67,9 +67,9 @@ struct Stage {
     if (both.pool.y.padding + both.pool.x.padding > 0 || forced_method()) return std::nullopt;
     if (!x.map) {
       if (needs_grad(x.values)) return std::nullopt;
-      x.values = channels_last(x.values);
-      const std::optional<Index> background = cpu::find_background(both.conv, x.values.raw<float>());
+      const std::optional<Index> background = cpu::find_background(both.conv, x.values.raw<float>(), x.values.layout());
       if (!background) return std::nullopt;
+      x.values = channels_last(x.values);
       x.map = std::make_shared<cpu::PixelMap>(cpu::map_pixels(both.conv, x.values.raw<float>(), *background));
     }
     const auto patches = std::make_shared<cpu::PatchPieces>(x.map, both);

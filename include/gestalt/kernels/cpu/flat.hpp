@@ -39,16 +39,20 @@ struct PixelMap {
 };
 
 /// Finds the background from a few samples: a pixel that fills most of the patches that a first layer would see.
-inline std::optional<Index> find_background(const Conv& conv, const float* x) {
+inline std::optional<Index> find_background(const Conv& conv, const float* x, Layout layout) {
   constexpr Index samples = 64, least_flat = 40, least_pixels = 4096;
   const Size2 patch{conv.y.reach() + 3, conv.x.reach() + 3};
   if (conv.y.in < 4 * patch.h || conv.x.in < 4 * patch.w || conv.in_pixels() < least_pixels ||
       conv.in_pixels() > std::numeric_limits<PixelId>::max()) {
     return std::nullopt;
   }
-  const Index channels = conv.in_channels;
+  const Index channels = conv.in_channels, plane = layout == Layout::ChannelsLast ? 1 : conv.y.in * conv.x.in;
+  const auto value = [&](Index pixel, Index c) { return x[(pixel / plane * channels + c) * plane + pixel % plane]; };
   const auto same = [&](Index a, Index b) {
-    return std::memcmp(x + a * channels, x + b * channels, channels * sizeof(float)) == 0;
+    for (Index c = 0; c < channels; ++c) {
+      if (value(a, c) != value(b, c)) return false;
+    }
+    return true;
   };
   const RandomStream places(0);
   std::vector<Index> flat;
