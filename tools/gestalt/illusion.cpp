@@ -80,7 +80,7 @@ struct Illusion {
     Film film(settings.steps);
     illusion::infer(encode, stack({shown.stimulus}), settings, common.seed + run, film.observer());
     const std::string which =
-        text("Percept, seed ", common.seed + run, shown_seed ? "" : text(": the median score of ", seeds));
+        text("Percept: seed ", common.seed + run, shown_seed ? "" : text(", the median of ", seeds, " runs"));
     Page page = show(variant == "square" ? "A square that is not there" : "A control: " + variant, which,
                      shown.stimulus, shown.percepts[run], film);
     show_seeds(page, shown, common.seed);

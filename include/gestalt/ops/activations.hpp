@@ -31,24 +31,35 @@ inline Tensor tanh(const Tensor& x) {
   return map_with_rule("tanh", value, back, x);
 }
 
-inline Tensor log_softmax(const Tensor& x, Index axis = -1) {
-  require_floats("log_softmax", x);
-  if (x.shape().axis("log_softmax", axis) != x.rank() - 1)
-    return transpose(log_softmax(transpose(x, axis, -1)), axis, -1);
-  const Tensor y(x.shape(), x.dtype());
+namespace detail {
+
+/// Records nothing.
+inline Tensor softmax_values(std::string_view op, const Tensor& x, Index axis, bool logarithm) {
+  require_floats(op, x);
+  if (x.shape().axis(op, axis) != x.rank() - 1)
+    return transpose(softmax_values(op, transpose(x.detach(), axis), -1, logarithm), axis);
+  Tensor y(x.shape(), x.dtype());
   const Index length = x.size(-1), rows = x.elements() / std::max<Index>(length, 1);
-  with_float(x.dtype(),
-             [&]<class T>() { kernels::cpu::log_softmax(rows, length, x.in(Layout::RowMajor).raw<T>(), y.raw<T>()); });
-  const auto rule = [y = Saved(y)](const Tensor& error) {
+  with_float(x.dtype(), [&]<class T>() {
+    kernels::cpu::softmax(rows, length, logarithm, x.in(Layout::RowMajor).raw<T>(), y.raw<T>());
+  });
+  return y;
+}
+
+}  // namespace detail
+
+inline Tensor log_softmax(const Tensor& x, Index axis = -1) {
+  const Tensor y = detail::softmax_values("log_softmax", x, axis, true);
+  const auto rule = [y = Saved(y), axis](const Tensor& error) {
     const auto back = [](const auto& own, const auto& log_p, const auto& total)
                           GESTALT_INLINE { return own - kernels::cpu::exponential(log_p) * total; };
-    return map("log_softmax", back, error, *y, sum(error, {-1}, keep_axes));
+    return map("log_softmax", back, error, *y, sum(error, {axis}, keep_axes));
   };
   return record("log_softmax", y, {{x, rule}});
 }
 
 inline Tensor softmax(const Tensor& x, Index axis = -1) {
-  const Tensor y = exp(log_softmax(x.detach(), axis));
+  const Tensor y = detail::softmax_values("softmax", x, axis, false);
   const auto rule = [y = Saved(y), axis](const Tensor& error) {
     const auto back = [](const auto& own, const auto& p, const auto& expected)
                           GESTALT_INLINE { return p * (own - expected); };

@@ -67,13 +67,14 @@ GESTALT_INLINE inline V hyperbolic_tangent(const V& x) {
   return if_less(x, 0, m, 0 - m) / (m + 2);
 }
 
-/// For each row, y = x - log(sum(exp(x))). Taking the largest value out first keeps exp from overflowing.
+/// For each row, y = exp(x) / sum(exp(x)), or its logarithm. Taking the largest value out first keeps exp finite.
 template <class T>
-void log_softmax(Index rows, Index length, const T* all_x, T* all_y) {
+void softmax(Index rows, Index length, bool logarithm, const T* all_x, T* all_y) {
   parallel_ranges(rows, values_per_task / std::max<Index>(length, 1), [&](Index first, Index end) {
     vectorized<T>([=]<class V>() GESTALT_INLINE {
       for (Index row = first; row < end; ++row) {
         const T* const x = all_x + row * length;
+        T* const y = all_y + row * length;
         V largest = std::numeric_limits<T>::lowest(), sums = T{0};
         for_each_vector<V>(length, [&](Index i, Index width) GESTALT_INLINE {
           const V value = V::load(x + i, width);
@@ -83,11 +84,14 @@ void log_softmax(Index rows, Index length, const T* all_x, T* all_y) {
         T shift = largest.v[0], total = 0;
         for (int lane = 1; lane < V::lanes; ++lane) shift = std::max<T>(shift, largest.v[lane]);
         for_each_vector<V>(length, [&](Index i, Index width) GESTALT_INLINE {
-          sums += exponential(V::load(x + i, width) - shift).only_lanes((1U << width) - 1);
+          const V power = exponential(V::load(x + i, width) - shift);
+          power.store(y + i, width);
+          sums += power.only_lanes((1U << width) - 1);
         });
         for (int lane = 0; lane < V::lanes; ++lane) total += sums.v[lane];
-        for_each_vector<V>(length, [&, log_total = std::log(total)](Index i, Index width) GESTALT_INLINE {
-          (V::load(x + i, width) - shift - log_total).store(all_y + row * length + i, width);
+        for_each_vector<V>(length, [&, log_total = std::log(total), share = 1 / total](Index i,
+                                                                                       Index width) GESTALT_INLINE {
+          (logarithm ? V::load(x + i, width) - shift - log_total : V::load(y + i, width) * share).store(y + i, width);
         });
       }
     });
