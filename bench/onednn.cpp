@@ -68,7 +68,10 @@ void time_primitive(benchmark::State& state, const ConvTrial& trial, const dnnl:
 
 }  // namespace
 
-void add_onednn(const Spec& spec, kernels::Pass pass, const std::string& name, double zeros) {
+void add_onednn(const Spec& given, kernels::Pass pass, const std::string& name, double zeros) {
+  Spec spec = given;
+  if (spec.conv().is_pointwise() && spec.h * spec.w == 1)
+    std::swap(spec.n, spec.w);  // the same memory, and faster there
   add(name, [=](benchmark::State& state) {
     const ConvTrial trial(spec, pass, zeros);
     const Operand x{DNNL_ARG_SRC, {spec.n, spec.c, spec.h, spec.w}, Tag::nhwc};
