@@ -130,6 +130,16 @@ TEST_CASE("depthwise and pointwise shapes") {
   }
 }
 
+TEST_CASE("narrow groups, and few outputs") {
+  Dice dice(5);
+  for (int trial = 0; trial < 20; ++trial) {
+    const Index groups = 4 * dice.from(1, 4), kernel = dice.from(1, 5);
+    const kernels::Slide slide = slide_of(dice.from(3, 20), kernel, 1, dice.from(0, kernel - 1), dice.from(1, 2));
+    check_passes({{dice.from(1, 3), slide, slide}, groups * dice.from(1, 4), groups * dice.from(2, 4), groups}, dice);
+    check_passes({{dice.from(1, 3), slide, slide}, dice.from(16, 40), dice.from(1, 7)}, dice);
+  }
+}
+
 TEST_CASE("a NaN in a weight never vanishes, even where it meets only zeros") {
   const KeepSettings keep;
   force_method(Method::Sparse);

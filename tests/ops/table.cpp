@@ -145,6 +145,7 @@ std::vector<Case> shape_cases() {
       unary("max", [](const Tensor& x) { return max(x, 1); }),
       unary("min", [](const Tensor& x) { return min(x); }),
       unary("softmax", [](const Tensor& x) { return softmax(x); }),
+      unary("softmax over channels", [](const Tensor& x) { return softmax(after_conv(x), 1); }, {2, 19, 3, 2}),
       unary("log_softmax", [](const Tensor& x) { return log_softmax(x, 1); }),
   };
 }
@@ -189,6 +190,7 @@ std::vector<Case> kernel_cases() {
       transposed({1, 6, 4, 5}, {6, 2, 3, 2}, {.stride = 3, .output_padding = {2, 1}, .dilation = 2, .groups = 2}),
       transposed({3, 16, 12, 12}, {16, 32, 3, 3}),
       dense({1, 7}, 3),
+      dense({2, 530}, 301),
       dense({67, 138}, 100),
       dense({2, 3, 20}, 17),
       binary("matmul", {13, 40}, {40, 21}, matmul),
@@ -209,7 +211,7 @@ std::vector<Case> kernel_cases() {
           text("avg_pool2d ", x, options.kernel), [=](const Tensor& t) { return avg_pool2d(t, options); }, x));
     }
   }
-  for (const Shape& x : {Shape{6, 5}, Shape{2, 16, 3, 3}, Shape{5, 35, 23, 21}}) {
+  for (const Shape& x : {Shape{6, 5}, Shape{2, 16, 3, 3}, Shape{4, 3, 50, 26}, Shape{5, 35, 23, 21}}) {
     for (const bool training : {false, true}) cases.push_back(normed(x, training));
   }
   return cases;

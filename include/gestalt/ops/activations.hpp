@@ -33,17 +33,27 @@ inline Tensor tanh(const Tensor& x) {
 
 namespace detail {
 
-/// Records nothing.
-inline Tensor softmax_values(std::string_view op, const Tensor& x, Index axis, bool logarithm) {
-  require_floats(op, x);
-  if (x.shape().axis(op, axis) != x.rank() - 1)
-    return transpose(softmax_values(op, transpose(x.detach(), axis), -1, logarithm), axis);
+/// Calls kernel(rows, length, result, inputs...) with the axis moved last. Records nothing.
+template <class Kernel, class... Tensors>
+Tensor along_axis(Index axis, const Kernel& kernel, const Tensor& x, const Tensors&... more) {
+  if (axis != x.rank() - 1) {
+    return transpose(along_axis(x.rank() - 1, kernel, transpose(x.detach(), axis), transpose(more.detach(), axis)...),
+                     axis);
+  }
   Tensor y(x.shape(), x.dtype());
   const Index length = x.size(-1), rows = x.elements() / std::max<Index>(length, 1);
   with_float(x.dtype(), [&]<class T>() {
-    kernels::cpu::softmax(rows, length, logarithm, x.in(Layout::RowMajor).raw<T>(), y.raw<T>());
+    kernel(rows, length, y.raw<T>(), x.in(Layout::RowMajor).raw<T>(), more.in(Layout::RowMajor).template raw<T>()...);
   });
   return y;
+}
+
+inline Tensor softmax_values(std::string_view op, const Tensor& x, Index axis, bool logarithm) {
+  require_floats(op, x);
+  const auto kernel = [=](Index rows, Index length, auto* y, const auto* values) {
+    kernels::cpu::softmax(rows, length, logarithm, values, y);
+  };
+  return along_axis(x.shape().axis(op, axis), kernel, x);
 }
 
 }  // namespace detail
@@ -60,10 +70,11 @@ inline Tensor log_softmax(const Tensor& x, Index axis = -1) {
 
 inline Tensor softmax(const Tensor& x, Index axis = -1) {
   const Tensor y = detail::softmax_values("softmax", x, axis, false);
-  const auto rule = [y = Saved(y), axis](const Tensor& error) {
-    const auto back = [](const auto& own, const auto& p, const auto& expected)
-                          GESTALT_INLINE { return p * (own - expected); };
-    return map("softmax", back, error, *y, sum(error * *y, {axis}, keep_axes));
+  const auto rule = [y = Saved(y), axis = x.shape().axis("softmax", axis)](const Tensor& error) {
+    const auto kernel = [](Index rows, Index length, auto* dx, const auto* p, const auto* dy) {
+      kernels::cpu::softmax_grad(rows, length, p, dy, dx);
+    };
+    return detail::along_axis(axis, kernel, *y, error);
   };
   return record("softmax", y, {{x, rule}});
 }

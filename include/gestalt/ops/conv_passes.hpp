@@ -4,6 +4,7 @@
 
 #include <gestalt/kernels/cpu/conv.hpp>
 #include <gestalt/kernels/cpu/conv64.hpp>
+#include <gestalt/kernels/cpu/few_rows.hpp>
 #include <gestalt/kernels/dispatch.hpp>
 #include <gestalt/kernels/user.hpp>
 #include <gestalt/ops/arithmetic.hpp>
@@ -20,7 +21,7 @@ enum class Direction { Up, Down };
 struct Weights {
   Tensor weight;
   Tensor scale{};
-  /// Winograd's method rounds each pixel of a tile differently. This rules it out, so that equal patches tie exactly.
+  /// Two methods round a pixel differently from its neighbours. This rules them out, so that equal patches tie exactly.
   bool exact_ties = false;
 
   Tensor folded() const {
@@ -30,7 +31,9 @@ struct Weights {
 
   Method method(const kernels::Conv& conv, kernels::Pass pass, const float* source = nullptr) const {
     const Method best = kernels::cpu::choose_method(conv, pass, source);
-    return exact_ties && best == Method::Winograd ? Method::Direct : best;
+    return exact_ties && pass == kernels::Pass::Forward && (best == Method::Winograd || best == Method::Scatter)
+               ? Method::Direct
+               : best;
   }
 
   /// Packed once, and kept with the weight until either changes.
@@ -73,6 +76,10 @@ inline Tensor conv_pass(const kernels::Conv& conv, Direction direction, const Te
   if (const ConvKernel::Function* const users = UseKernel::function_for(conv, pass)) {
     (*users)(conv, from.raw<float>(), weights.folded().raw<float>(), to.raw<float>());
     kernels::reference::apply_finish(table_of(to), ending, to.raw<float>());
+    return to;
+  }
+  if (cpu::few_rows::applies(conv) && !weights.scale.defined() && !forced_method()) {
+    cpu::few_rows::multiply(conv, pass, from.raw<float>(), weights.folded().raw<float>(), to.raw<float>(), ending);
     return to;
   }
   const Method method = weights.method(conv, pass, from.raw<float>());

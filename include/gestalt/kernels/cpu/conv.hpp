@@ -5,6 +5,7 @@
 
 #include <gestalt/kernels/cpu/conv_depthwise.hpp>
 #include <gestalt/kernels/cpu/conv_direct.hpp>
+#include <gestalt/kernels/cpu/conv_rewrite.hpp>
 #include <gestalt/kernels/cpu/conv_scatter.hpp>
 #include <gestalt/kernels/cpu/conv_sparse.hpp>
 #include <gestalt/kernels/cpu/conv_weight_grad.hpp>
@@ -21,8 +22,9 @@ inline bool applies(Method method, const Conv& conv, Pass pass) {
     case Method::Direct: return true;
     case Method::Sparse: return sparse::applies(conv, pass);
     case Method::Winograd: return winograd::applies(conv);
-    case Method::Scatter: return pass == Pass::InputGrad && conv.groups == 1;
+    case Method::Scatter: return pass == Pass::InputGrad ? conv.groups == 1 : can_mirror(conv);
     case Method::Depthwise: return conv.groups > 1 && conv.group_in() == 1 && conv.group_out() == 1;
+    case Method::Merged: return merged(conv).groups < conv.groups;
     case Method::BFloat16:
       return has_bfloat16() &&
              (pass == Pass::WeightGrad || (pass == Pass::Forward ? conv.group_in() : conv.group_out()) % 2 == 0);
@@ -38,12 +40,20 @@ inline bool bfloat16_pays(const Conv& conv, Pass pass) {
   return (pass == Pass::Forward ? per_input : per_output) >= 48;
 }
 
+/// Its patches are added up one by one, which only a nearly empty vector of channels makes worth while.
+inline bool scatter_pays(const Conv& conv, Pass pass) {
+  if (conv.taps() == 1) return false;
+  if (pass == Pass::InputGrad) return 2 * conv.in_channels < active_lanes();
+  return 2 * conv.out_channels < active_lanes() && conv.in_channels >= active_lanes();
+}
+
 /// `source` is what the pass reads, to count its zeros. It may be null.
 inline Method choose_method(const Conv& conv, Pass pass, const float* source = nullptr) {
   const auto can = [&](Method method) { return applies(method, conv, pass); };
   if (const auto forced = forced_method()) return can(*forced) ? *forced : Method::Direct;
   if (can(Method::Depthwise)) return Method::Depthwise;
-  if (can(Method::Scatter) && conv.taps() > 1 && 2 * conv.in_channels < active_lanes()) return Method::Scatter;
+  if (can(Method::Merged) && conv.taps() > 1) return Method::Merged;
+  if (can(Method::Scatter) && scatter_pays(conv, pass)) return Method::Scatter;
   const bool halved = active_precision() == Precision::BFloat16 && can(Method::BFloat16) && bfloat16_pays(conv, pass);
   // Winograd's method waits on memory more than its count shows, and bfloat16 is twice as fast only in wide layers.
   const double to_beat = halved && std::max(conv.in_channels, conv.out_channels) >= 64 ? 0.5 : 0.8;
@@ -66,9 +76,13 @@ inline std::array<Index, 7> packing_key(const Conv& conv, Method method) {
 
 /// For the forward pass or the input gradient. They serve any convolution with the same `packing_key`.
 inline PackedWeights pack(const Conv& conv, Pass pass, Method method, const float* w) {
+  const auto pack_direct = pass == Pass::Forward ? pack_forward : pack_backward;
+  if (method == Method::Merged) return pack_direct(merged(conv), merge_weights(conv).weights_from(w).data());
+  if (method == Method::Scatter && pass == Pass::Forward)
+    return pack_patches(mirrored(conv), mirror_weights(conv).weights_from(w).data());
   if (method == Method::Scatter) return pack_patches(conv, w);
   if (method == Method::Depthwise) return depthwise::pack(conv, w);
-  PackedWeights direct = pass == Pass::Forward ? pack_forward(conv, w) : pack_backward(conv, w);
+  PackedWeights direct = pack_direct(conv, w);
   if (method == Method::Winograd) return winograd::pack(conv, pass, direct);
   if (method == Method::BFloat16) return pair_sources(direct);
   return direct;
@@ -79,11 +93,12 @@ inline void convolve(const Conv& conv, Pass pass, Method method, const float* so
                      float* target, const Finish<float>& finish = {}) {
   if (conv.batch == 0) return;
   if (method == Method::Winograd) return winograd::TiledConv(conv, pass, weights).run(source, target, finish);
-  if (method == Method::Scatter) return scatter_input_grad(conv, source, weights, target, finish);
+  const bool forward = pass == Pass::Forward;
+  if (method == Method::Scatter)
+    return scatter_input_grad(forward ? mirrored(conv) : conv, source, weights, target, finish);
   // Zero times NaN is NaN, so only finite weights may be skipped.
   if (method == Method::Sparse && sparse::all_finite(weights))
     return sparse::multiply(conv.in_pixels(), source, weights, target, finish);
-  const bool forward = pass == Pass::Forward;
   const Stencil stencil = forward ? forward_stencil(conv) : backward_stencil(conv);
   if (method == Method::Depthwise) return depthwise::convolve(stencil, source, weights, target, finish);
   const Index values = forward ? conv.in_pixels() * conv.in_channels : conv.out_pixels() * conv.out_channels;
@@ -94,6 +109,13 @@ inline void weight_grad(const Conv& conv, Method method, const float* x, const f
   if (conv.batch == 0) return std::fill(dw, dw + conv.weights(), 0.0F);
   if (method == Method::Winograd) return winograd::weight_grad(conv, x, dy, dw);
   if (method == Method::Depthwise) return depthwise::weight_grad(conv, x, dy, dw);
+  if (method == Method::Scatter || method == Method::Merged) {
+    const Rewritten other = method == Method::Scatter ? mirror_weights(conv) : merge_weights(conv);
+    if (method == Method::Scatter) std::swap(x, dy);
+    std::vector<float> own(other.conv.weights());
+    direct_weight_grad(other.conv, x, dy, own.data(), false);
+    return other.weights_back(own, dw);
+  }
   if (method != Method::BFloat16) return direct_weight_grad(conv, x, dy, dw, false);
   Conv halved = conv;
   halved.batch = ceil_div(conv.batch, 2);

@@ -81,17 +81,35 @@ void softmax(Index rows, Index length, bool logarithm, const T* all_x, T* all_y)
           const V own = if_equal(V(T{1}).only_lanes((1U << width) - 1), 0, largest, value);
           largest = if_less(largest, own, own, largest);
         });
-        T shift = largest.v[0], total = 0;
+        T shift = largest.v[0];
         for (int lane = 1; lane < V::lanes; ++lane) shift = std::max<T>(shift, largest.v[lane]);
         for_each_vector<V>(length, [&](Index i, Index width) GESTALT_INLINE {
           const V power = exponential(V::load(x + i, width) - shift);
           power.store(y + i, width);
           sums += power.only_lanes((1U << width) - 1);
         });
-        for (int lane = 0; lane < V::lanes; ++lane) total += sums.v[lane];
+        const T total = sums.total();
         for_each_vector<V>(length, [&, log_total = std::log(total), share = 1 / total](Index i,
                                                                                        Index width) GESTALT_INLINE {
           (logarithm ? V::load(x + i, width) - shift - log_total : V::load(y + i, width) * share).store(y + i, width);
+        });
+      }
+    });
+  });
+}
+
+/// For each row, dx = y * (dy - sum(y * dy)).
+template <class T>
+void softmax_grad(Index rows, Index length, const T* y, const T* dy, T* dx) {
+  parallel_ranges(rows, values_per_task / std::max<Index>(length, 1), [&](Index first, Index end) {
+    vectorized<T>([=]<class V>() GESTALT_INLINE {
+      for (Index row = first * length; row < end * length; row += length) {
+        V sums = T{0};
+        for_each_vector<V>(length, [&](Index i, Index width) GESTALT_INLINE {
+          sums.add_product(V::load(y + row + i, width), V::load(dy + row + i, width));
+        });
+        for_each_vector<V>(length, [&, expected = sums.total()](Index i, Index width) GESTALT_INLINE {
+          (V::load(y + row + i, width) * (V::load(dy + row + i, width) - expected)).store(dx + row + i, width);
         });
       }
     });

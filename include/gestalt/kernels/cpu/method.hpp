@@ -12,14 +12,14 @@
 
 namespace gestalt {
 
-/// How a pass of a convolution is computed. Each has a header of its own.
-enum class Method { Direct, Sparse, Winograd, Scatter, Depthwise, BFloat16 };
+/// How a pass of a convolution is computed. docs/architecture.md describes each.
+enum class Method { Direct, Sparse, Winograd, Scatter, Depthwise, Merged, BFloat16 };
 
-inline constexpr std::array all_methods{Method::Direct,  Method::Sparse,    Method::Winograd,
-                                        Method::Scatter, Method::Depthwise, Method::BFloat16};
+inline constexpr std::array all_methods{Method::Direct,    Method::Sparse, Method::Winograd, Method::Scatter,
+                                        Method::Depthwise, Method::Merged, Method::BFloat16};
 
 constexpr std::string_view name_of(Method method) {
-  constexpr std::array names{"direct", "sparse", "winograd", "scatter", "depthwise", "bfloat16"};
+  constexpr std::array names{"direct", "sparse", "winograd", "scatter", "depthwise", "merged", "bfloat16"};
   return names[static_cast<std::size_t>(method)];
 }
 

@@ -7,6 +7,7 @@
 #include <gestalt/kernels/cpu/isa.hpp>
 
 #include <cmath>
+#include <cstdint>
 #include <cstring>
 #include <type_traits>
 #include <utility>
@@ -120,6 +121,13 @@ GESTALT_AVX512 inline void load_some(Float16& to, const float* from, int count) 
 GESTALT_AVX512 inline void store_some(float* to, const Float16& from, int count) {
   _mm512_mask_storeu_ps(to, (1U << count) - 1, from);
 }
+using Short16 = NativeOf<std::uint16_t, 16>::Aligned;
+GESTALT_AVX512 inline void load_some(Short16& to, const std::uint16_t* from, int count) {
+  to = (Short16)_mm256_maskz_loadu_epi16((1U << count) - 1, from);
+}
+GESTALT_AVX512 inline void store_some(std::uint16_t* to, const Short16& from, int count) {
+  _mm256_mask_storeu_epi16(to, (1U << count) - 1, (__m256i)from);
+}
 /// Left to itself, g++ 12 takes nested choices apart lane by lane.
 template <Test Holds>
 GESTALT_AVX512 inline void choose(Float16& to, const Float16& a, const Float16& b, const Float16& yes,
@@ -205,6 +213,12 @@ struct Vec {
     Native kept = v;
     native::keep_lanes(kept, bits);
     return kept;
+  }
+
+  GESTALT_INLINE T total() const {
+    T sum = 0;
+    for (int lane = 0; lane < Lanes; ++lane) sum += v[lane];
+    return sum;
   }
 
   GESTALT_INLINE Vec root() const {
