@@ -20,12 +20,14 @@ function(gestalt_program target)
   set_target_properties(${target} PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
 endfunction()
 
+include(${CMAKE_CURRENT_LIST_DIR}/fetch.cmake)
+
 file(GLOB command_sources CONFIGURE_DEPENDS tools/gestalt/*.cpp)
 if(command_sources)
   gestalt_need_command_libraries()
   gestalt_program(gestalt_command ${command_sources})
   set_target_properties(gestalt_command PROPERTIES OUTPUT_NAME gestalt)
-  target_link_libraries(gestalt_command PRIVATE CLI11::CLI11 fmt::fmt)
+  target_link_libraries(gestalt_command PRIVATE gestalt::fetch CLI11::CLI11 fmt::fmt)
   target_compile_definitions(gestalt_command PRIVATE
     GESTALT_VERSION="${PROJECT_VERSION}" GESTALT_WEIGHTS_DIR="${PROJECT_SOURCE_DIR}/weights")
 endif()

@@ -16,6 +16,7 @@ int run(int argc, char** argv) {
   command::add_demo(app);
   command::add_illusion(app);
   command::add_train(app);
+  command::add_data(app);
   command::add_bench(app);
   try {
     app.parse(argc, argv);  // runs the chosen command
