@@ -136,7 +136,7 @@ TEST_CASE("narrow groups, and few outputs") {
     const Index groups = 4 * dice.from(1, 4), kernel = dice.from(1, 5);
     const kernels::Slide slide = slide_of(dice.from(3, 20), kernel, 1, dice.from(0, kernel - 1), dice.from(1, 2));
     check_passes({{dice.from(1, 3), slide, slide}, groups * dice.from(1, 4), groups * dice.from(2, 4), groups}, dice);
-    check_passes({{dice.from(1, 3), slide, slide}, dice.from(16, 40), dice.from(1, 7)}, dice);
+    check_passes({{dice.from(1, 3), slide, slide}, dice.from(1, 40), dice.from(1, 7)}, dice);
   }
 }
 

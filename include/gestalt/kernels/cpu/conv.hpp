@@ -25,6 +25,7 @@ inline bool applies(Method method, const Conv& conv, Pass pass) {
     case Method::Scatter: return pass == Pass::InputGrad ? conv.groups == 1 : can_mirror(conv);
     case Method::Depthwise: return conv.groups > 1 && conv.group_in() == 1 && conv.group_out() == 1;
     case Method::Merged: return merged(conv).groups < conv.groups;
+    case Method::Joined: return pass != Pass::InputGrad && joined(conv).out_channels > conv.out_channels;
     case Method::BFloat16:
       return has_bfloat16() &&
              (pass == Pass::WeightGrad || (pass == Pass::Forward ? conv.group_in() : conv.group_out()) % 2 == 0);
@@ -54,6 +55,7 @@ inline Method choose_method(const Conv& conv, Pass pass, const float* source = n
   if (can(Method::Depthwise)) return Method::Depthwise;
   if (can(Method::Merged) && conv.taps() > 1) return Method::Merged;
   if (can(Method::Scatter) && scatter_pays(conv, pass)) return Method::Scatter;
+  if (can(Method::Joined) && conv.x.kernel > 2 * conv.x.stride) return Method::Joined;
   const bool halved = active_precision() == Precision::BFloat16 && can(Method::BFloat16) && bfloat16_pays(conv, pass);
   // Winograd's method waits on memory more than its count shows, and bfloat16 is twice as fast only in wide layers.
   const double to_beat = halved && std::max(conv.in_channels, conv.out_channels) >= 64 ? 0.5 : 0.8;
@@ -64,7 +66,8 @@ inline Method choose_method(const Conv& conv, Pass pass, const float* source = n
 
 /// All that the packed form of a weight depends on. The sparse method reads the direct one's, so that it can be chosen
 /// afresh for each input.
-inline std::array<Index, 7> packing_key(const Conv& conv, Method method) {
+inline std::array<Index, 7> packing_key(const Conv& given, Method method) {
+  const Conv conv = method == Method::Joined ? joined(given) : given;
   return {static_cast<Index>(active_isa()),
           static_cast<Index>(method == Method::Sparse ? Method::Direct : method),
           conv.groups,
@@ -74,12 +77,19 @@ inline std::array<Index, 7> packing_key(const Conv& conv, Method method) {
           method == Method::Winograd && winograd::retraces(conv)};
 }
 
+/// For the methods that run another convolution in this one's place.
+inline Rewritten rewrite(const Conv& conv, Method method) {
+  if (method == Method::Scatter) return mirror_weights(conv);
+  return method == Method::Merged ? merge_weights(conv) : join_weights(conv);
+}
+
 /// For the forward pass or the input gradient. They serve any convolution with the same `packing_key`.
 inline PackedWeights pack(const Conv& conv, Pass pass, Method method, const float* w) {
   const auto pack_direct = pass == Pass::Forward ? pack_forward : pack_backward;
-  if (method == Method::Merged) return pack_direct(merged(conv), merge_weights(conv).weights_from(w).data());
-  if (method == Method::Scatter && pass == Pass::Forward)
-    return pack_patches(mirrored(conv), mirror_weights(conv).weights_from(w).data());
+  if (method == Method::Merged || method == Method::Joined || (method == Method::Scatter && pass == Pass::Forward)) {
+    const Rewritten other = rewrite(conv, method);
+    return (method == Method::Scatter ? pack_patches : pack_direct)(other.conv, other.weights_from(w).data());
+  }
   if (method == Method::Scatter) return pack_patches(conv, w);
   if (method == Method::Depthwise) return depthwise::pack(conv, w);
   PackedWeights direct = pack_direct(conv, w);
@@ -99,6 +109,12 @@ inline void convolve(const Conv& conv, Pass pass, Method method, const float* so
   // Zero times NaN is NaN, so only finite weights may be skipped.
   if (method == Method::Sparse && sparse::all_finite(weights))
     return sparse::multiply(conv.in_pixels(), source, weights, target, finish);
+  if (method == Method::Joined) {
+    std::vector<float> bias(weights.targets);
+    for (Index c = 0; finish.bias != nullptr && c < weights.targets; ++c) bias[c] = finish.bias[c % conv.out_channels];
+    return DirectConv(forward_stencil(joined(conv)), weights)
+        .run(source, target, {bias.data(), finish.residual, finish.relu});
+  }
   const Stencil stencil = forward ? forward_stencil(conv) : backward_stencil(conv);
   if (method == Method::Depthwise) return depthwise::convolve(stencil, source, weights, target, finish);
   const Index values = forward ? conv.in_pixels() * conv.in_channels : conv.out_pixels() * conv.out_channels;
@@ -109,12 +125,12 @@ inline void weight_grad(const Conv& conv, Method method, const float* x, const f
   if (conv.batch == 0) return std::fill(dw, dw + conv.weights(), 0.0F);
   if (method == Method::Winograd) return winograd::weight_grad(conv, x, dy, dw);
   if (method == Method::Depthwise) return depthwise::weight_grad(conv, x, dy, dw);
-  if (method == Method::Scatter || method == Method::Merged) {
-    const Rewritten other = method == Method::Scatter ? mirror_weights(conv) : merge_weights(conv);
+  if (method == Method::Scatter || method == Method::Merged || method == Method::Joined) {
+    const Rewritten other = rewrite(conv, method);
     if (method == Method::Scatter) std::swap(x, dy);
     std::vector<float> own(other.conv.weights());
     direct_weight_grad(other.conv, x, dy, own.data(), false);
-    return other.weights_back(own, dw);
+    return other.gradient_back(own, dw);
   }
   if (method != Method::BFloat16) return direct_weight_grad(conv, x, dy, dw, false);
   Conv halved = conv;

@@ -11,23 +11,31 @@
 
 namespace gestalt::kernels::cpu {
 
-/// Another convolution, and where each of the given one's weights lies among its own. Any others are zero.
+/// Another convolution, and where the copies of each of the given one's weights lie among its own. Any others are zero.
 struct Rewritten {
   Conv conv;
+  std::size_t copies = 1;
   std::vector<Index> places{};
 
   std::vector<float> weights_from(const float* given) const {
     std::vector<float> own(conv.weights());
-    for (const Index place : places) own[place] = *given++;
+    for (auto place = places.begin(); place != places.end(); ++given) {
+      for (std::size_t copy = 0; copy < copies; ++copy) own[*place++] = *given;
+    }
     return own;
   }
 
-  void weights_back(const std::vector<float>& own, float* given) const {
-    for (const Index place : places) *given++ = own[place];
+  /// The backward rule of that.
+  void gradient_back(const std::vector<float>& own, float* given) const {
+    for (auto place = places.begin(); place != places.end(); ++given) {
+      *given = 0;
+      for (std::size_t copy = 0; copy < copies; ++copy) *given += own[*place++];
+    }
   }
 };
 
-// ---- Few outputs. At stride 1, going up through a kernel is going down through the kernel turned half a circle.
+// ---- Many inputs and few outputs. At stride 1, going up through a kernel is going down through the kernel turned half
+// a circle.
 
 inline bool can_mirror(const Conv& conv) {
   const auto fits = [](const Slide& slide) { return slide.stride == 1 && slide.padding < slide.reach(); };
@@ -52,6 +60,30 @@ inline Rewritten mirror_weights(const Conv& conv) {
     }
   }
   return mirror;
+}
+
+// ---- Few inputs and few outputs. Neighbouring output pixels become one with more channels, under a wider kernel.
+
+inline Conv joined(Conv conv) {
+  if (conv.groups > 1 || conv.x.dilation > 1) return conv;
+  Index together = std::clamp<Index>(active_lanes() / conv.out_channels, 1, 4);
+  while (conv.x.out % together != 0) --together;
+  conv.x.kernel += (together - 1) * conv.x.stride;
+  conv.x.stride *= together, conv.x.out /= together, conv.out_channels *= together;
+  return conv;
+}
+
+inline Rewritten join_weights(const Conv& conv) {
+  const Conv wide = joined(conv);
+  const Index together = wide.out_channels / conv.out_channels, rows = conv.weights() / conv.x.kernel;
+  Rewritten all{wide, static_cast<std::size_t>(together)};
+  for (Index row = 0; row < rows; ++row) {
+    for (Index tap = 0; tap < conv.x.kernel; ++tap) {
+      for (Index i = 0; i < together; ++i)
+        all.places.push_back((i * rows + row) * wide.x.kernel + i * conv.x.stride + tap);
+    }
+  }
+  return all;
 }
 
 // ---- Narrow groups. Neighbours merge into one that fills a vector, with zero weights between them.

@@ -12,6 +12,7 @@
 #include <cstring>
 #include <limits>
 #include <optional>
+#include <span>
 #include <vector>
 
 namespace gestalt::kernels::cpu {
@@ -33,6 +34,8 @@ struct PixelMap {
   /// For each image, the places that differ from that.
   std::vector<std::vector<Own>> own{};
 
+  /// Only the first map has no shared rows.
+  bool is_of_images() const { return shared_rows == 0; }
   Index images() const { return std::ssize(own); }
   /// Tasks take whole images, so no two add to the same row of their own.
   Index tasks() const { return std::min<Index>(images(), 16); }
@@ -150,10 +153,6 @@ GESTALT_INLINE inline void fetch_pixel(const float* table, Index channels, Pixel
 }
 
 inline void gather_pixels(const float* table, Index channels, const PixelId* ids, Index count, float* to) {
-  if (channels == 1) {
-    for (Index i = 0; i < count; ++i) to[i] = ids[i] == zero_padding ? 0 : table[ids[i]];
-    return;
-  }
   const std::vector<float> zeros(channels);
   vectorized([=, blank = zeros.data()]<class V>() GESTALT_INLINE {
     for (Index i = 0; i < count; ++i) {
@@ -162,6 +161,31 @@ inline void gather_pixels(const float* table, Index channels, const PixelId* ids
       for_each_vector<V>(channels, [&](Index c, Index width) GESTALT_INLINE {
         V::load(from + c, width).store(to + i * channels + c, width);
       });
+    }
+  });
+}
+
+/// Where a patch begins. It may reach into the padding.
+struct Corner {
+  std::int32_t image, row, column;
+};
+
+/// Gathers without ids, from a table that is still the images themselves.
+inline void cut_patches(const Conv& conv, const float* x, std::span<const Corner> corners, Size2 size, float* patches) {
+  vectorized([=, channels = conv.in_channels]<class V>() GESTALT_INLINE {
+    const Index pitch = size.w * channels;
+    float* patch = patches;
+    for (const Corner& corner : corners) {
+      const Range rows = Range{0, conv.y.in}.within({corner.row, corner.row + size.h});
+      const Range columns = Range{0, conv.x.in}.within({corner.column, corner.column + size.w});
+      if (rows.size() * columns.size() < size.h * size.w) std::fill_n(patch, size.h * pitch, 0.0F);
+      for (Index row = rows.first; row < rows.end; ++row) {
+        const float* const from = x + conv.in_pixel(corner.image, row, columns.first) * channels;
+        float* const to = patch + (row - corner.row) * pitch + (columns.first - corner.column) * channels;
+        for_each_vector<V>(columns.size() * channels,
+                           [&](Index i, Index width) GESTALT_INLINE { V::load(from + i, width).store(to + i, width); });
+      }
+      patch += size.h * pitch;
     }
   });
 }

@@ -70,19 +70,19 @@ class PatchPieces : public Pieces {
   Index tasks() const override { return input_->tasks(); }
 
   void forward(const float* table, const ConvPoolForward& pass) const override {
-    for_each([&](Index, const ConvPool& piece, const PixelId* ids, Index offset) {
-      pass.run(piece, gather(piece.conv, table, ids).data(), offset);
+    for_each([&](Index, const ConvPool& piece, Index first) {
+      pass.run(piece, gather(piece.conv, table, first).data(), offset_of(first));
     });
   }
 
   void backward(const float* table, ConvPoolBackward& pass, float* dx) const override {
     std::optional<TableErrors> errors;
     if (dx != nullptr) errors.emplace(*input_, tasks(), dx);
-    for_each([&](Index task, const ConvPool& piece, const PixelId* ids, Index offset) {
-      const Buffer<float> x = table != nullptr ? gather(piece.conv, table, ids) : Buffer<float>();
+    for_each([&](Index task, const ConvPool& piece, Index first) {
+      const Buffer<float> x = table != nullptr ? gather(piece.conv, table, first) : Buffer<float>();
       const Buffer<float> patches = errors ? room_for(piece.conv) : Buffer<float>();
-      pass.run(task, piece, x.data(), offset, patches.data(), false);
-      if (errors) errors->add(task, ids, piece.conv.in_pixels(), patches.data());
+      pass.run(task, piece, x.data(), offset_of(first), patches.data(), false);
+      if (errors) errors->add(task, ids_.data() + first * patch_pixels(), piece.conv.in_pixels(), patches.data());
     });
     if (errors) errors->finish();
   }
@@ -91,6 +91,8 @@ class PatchPieces : public Pieces {
   Size2 patch_size() const { return {whole.conv.y.in, whole.conv.x.in}; }
   Index patch_pixels() const { return patch_size().h * patch_size().w; }
   Index tile_pixels() const { return y_.tile * x_.tile; }
+
+  Index offset_of(Index patch) const { return patch * tile_pixels() * whole.pool.channels; }
 
   IdImage id_image() const {
     return {*input_,
@@ -163,17 +165,23 @@ class PatchPieces : public Pieces {
   }
 
   void list_patches(const std::vector<PixelId>& shared, const std::vector<std::vector<Size2>>& tiles) {
-    ids_ = Buffer<PixelId>(whole.conv.in_pixels());
+    with_ids_ = input_->is_of_images() ? first_patch_.front() : whole.conv.batch;
+    ids_ = Buffer<PixelId>(with_ids_ * patch_pixels());
+    corners_ = Buffer<Corner>(whole.conv.batch);
     std::ranges::copy(shared, ids_.data());
     parallel_for(tasks(), [&](Index task) {
       IdImage ids = id_image();
       const Range images = piece_of(input_->images(), tasks(), task);
       for (Index image = images.first; image < images.end; ++image) {
-        ids.show(image);
         Index patch = first_patch_[image];
+        if (patch < with_ids_) ids.show(image);
         for (PixelMap::Own& own : output_->own[image]) own.id += static_cast<PixelId>(patch * tile_pixels());
         for (const Size2& tile : tiles[image]) {
-          ids.copy_patch({tile.h * y_.step, tile.w * x_.step}, patch_size(), ids_.data() + patch++ * patch_pixels());
+          const Size2 first{tile.h * y_.step, tile.w * x_.step};
+          if (patch < with_ids_) ids.copy_patch(first, patch_size(), ids_.data() + patch * patch_pixels());
+          corners_.data()[patch++] = {static_cast<std::int32_t>(image),
+                                      static_cast<std::int32_t>(first.h - y_.conv.padding),
+                                      static_cast<std::int32_t>(first.w - x_.conv.padding)};
         }
       }
     });
@@ -183,14 +191,17 @@ class PatchPieces : public Pieces {
     return Buffer<float>(patches.in_pixels() * patches.in_channels);
   }
 
-  static Buffer<float> gather(const Conv& patches, const float* table, const PixelId* ids) {
+  Buffer<float> gather(const Conv& patches, const float* table, Index first) const {
     Buffer<float> x = room_for(patches);
-    gather_pixels(table, patches.in_channels, ids, patches.in_pixels(), x.data());
+    const Index by_id = std::clamp<Index>(with_ids_ - first, 0, patches.batch), pixels = by_id * patch_pixels();
+    if (by_id > 0) gather_pixels(table, patches.in_channels, ids_.data() + first * patch_pixels(), pixels, x.data());
+    cut_patches(dense_, table, {corners_.data() + first + by_id, corners_.data() + first + patches.batch}, patch_size(),
+                x.data() + pixels * patches.in_channels);
     return x;
   }
 
-  /// Calls visit(task, piece, its ids, offset of its results). The first task takes the background's patches too.
-  void for_each(const std::function<void(Index, const ConvPool&, const PixelId*, Index)>& visit) const {
+  /// Calls visit(task, piece, number of its first patch). The first task takes the background's patches too.
+  void for_each(const std::function<void(Index, const ConvPool&, Index)>& visit) const {
     const Index values = patch_pixels() * whole.conv.in_channels + whole.with_batch(1).map_values();
     parallel_for(tasks(), [&](Index task) {
       const Range images = piece_of(input_->images(), tasks(), task);
@@ -198,8 +209,7 @@ class PatchPieces : public Pieces {
       const Index pieces = std::min(count, ceil_div(count * values, ConvPool::cached_values));
       for (Index i = 0; i < pieces; ++i) {
         const Range piece = piece_of(count, pieces, i);
-        visit(task, whole.with_batch(piece.size()), ids_.data() + (first + piece.first) * patch_pixels(),
-              (first + piece.first) * tile_pixels() * whole.pool.channels);
+        visit(task, whole.with_batch(piece.size()), first + piece.first);
       }
     });
   }
@@ -210,7 +220,9 @@ class PatchPieces : public Pieces {
   std::vector<Range> rows_ = y_.influence(), columns_ = x_.influence();
   std::shared_ptr<PixelMap> output_;
   std::vector<Index> first_patch_;  // of each image, and then the end
+  Index with_ids_ = 0;              // the patches after these are cut from the images
   Buffer<PixelId> ids_;
+  Buffer<Corner> corners_;
 };
 
 }  // namespace gestalt::kernels::cpu
