@@ -1,7 +1,7 @@
 cmake_minimum_required(VERSION 3.22...3.31)
 project(gestalt VERSION 0.1.0 LANGUAGES CXX)
 
-option(GESTALT_IO "Define gestalt::io, for pictures, safetensors and IDX" ${PROJECT_IS_TOP_LEVEL})
+option(GESTALT_IO "Define gestalt::io, for pictures, weights and IDX" ${PROJECT_IS_TOP_LEVEL})
 option(GESTALT_INSTALL "Install the headers and the CMake package" ${PROJECT_IS_TOP_LEVEL})
 
 include(GNUInstallDirs)
@@ -20,7 +20,8 @@ if(GESTALT_IO)
   add_library(gestalt_io INTERFACE)
   add_library(gestalt::io ALIAS gestalt_io)
   gestalt_need_io_libraries()
-  target_link_libraries(gestalt_io INTERFACE gestalt nlohmann_json::nlohmann_json ZLIB::ZLIB gestalt::codec)
+  target_link_libraries(gestalt_io INTERFACE gestalt nlohmann_json::nlohmann_json ZLIB::ZLIB LibArchive::LibArchive
+    gestalt::codec)
 endif()
 
 if(GESTALT_INSTALL)

@@ -79,6 +79,7 @@ void check_every_cut_refused(const Load& load, const fs::path& whole, std::size_
   for (std::size_t length = 0; length + spare < bytes.size(); ++length) {
     CAPTURE(whole, length);
     check_refused(load, folder.put("cut", bytes.substr(0, length)), "");
+    fs::remove(folder / "cut");  // overwriting would wait for the disk
   }
 }
 

@@ -6,10 +6,13 @@ root=$(cd "$(dirname "$(realpath "${BASH_SOURCE[0]}")")/.." && pwd)
 # Debian's names. PACKAGE:PROGRAM is also satisfied by that program on the PATH.
 # shellcheck disable=SC2034
 build_packages=("g++:${CXX:-c++}" cmake:cmake ninja-build:ninja libeigen3-dev nlohmann-json3-dev zlib1g-dev
-  libstb-dev libexif-dev libcli11-dev libfmt-dev)
+  libarchive-dev libstb-dev libexif-dev libcli11-dev libfmt-dev)
 
 # shellcheck disable=SC2034
 bench_packages=(libbenchmark-dev libdnnl-dev ocl-icd-opencl-dev) # oneDNN's CMake package asks for OpenCL
+
+# shellcheck disable=SC2034
+peer_packages=(torch torchvision safetensors matplotlib dill huggingface_hub) # from PyPI, to compare with
 
 say() { echo "$*" >&2; }
 

@@ -49,6 +49,14 @@ inline void require_regular_or_missing(const std::filesystem::path& path) {
   require(is_regular_file(path) || !exists(path), "is a device or a pipe, not a file");
 }
 
+inline OpenFile open_to_read(const std::filesystem::path& path, std::uintmax_t max_bytes) {
+  require_regular_or_missing(path);
+  OpenFile file(std::fopen(path.c_str(), "rb"));
+  require_success(file != nullptr, "open the file");
+  require(file_size(path) <= max_bytes, "has ", file_size(path), " bytes, past the limit of ", max_bytes);
+  return file;
+}
+
 inline void write_new_file(const std::filesystem::path& path, std::string_view bytes) {
   const OpenFile file(std::fopen(path.c_str(), "wbx"));
   require_success(file != nullptr, "create the file");
@@ -68,11 +76,8 @@ inline void sync_folder(const std::filesystem::path& folder) {
 
 inline std::string read_file(const std::filesystem::path& path, std::uintmax_t max_bytes = max_file_bytes) {
   return detail::naming_file(path, [&] {
-    detail::require_regular_or_missing(path);
-    const detail::OpenFile file(std::fopen(path.c_str(), "rb"));
-    detail::require_success(file != nullptr, "open the file");
+    const detail::OpenFile file = detail::open_to_read(path, max_bytes);
     const std::uintmax_t size = file_size(path);
-    require(size <= max_bytes, "has ", size, " bytes, past the limit of ", max_bytes);
     std::string bytes(size, '\0');
     detail::require_success(std::fread(bytes.data(), 1, size, file.get()) == size, "read the file");
     return bytes;

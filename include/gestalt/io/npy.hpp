@@ -2,7 +2,7 @@
 
 #include <gestalt/core/tensor.hpp>
 #include <gestalt/io/file.hpp>
-#include <gestalt/io/numbers.hpp>
+#include <gestalt/io/stored_tensor.hpp>
 
 #include <algorithm>
 #include <array>
@@ -80,27 +80,18 @@ inline Shape npy_shape(const std::string& sizes) {
   return shape;
 }
 
-/// In Fortran order the first axis runs fastest.
-inline Tensor from_fortran_order(const Tensor& stored) {
-  Strides strides = stored.strides();
-  Index step = 1;
-  for (Index axis = 0; axis < stored.rank(); step *= stored.size(axis++)) strides[axis] = step;
-  Tensor result(stored.shape(), stored.dtype());
-  with_type(stored.dtype(), [&]<class T>() {
-    copy_strided(stored.shape(), result.raw<T>(), result.strides(), stored.raw<T>(), strides);
-  });
-  return result;
-}
-
-inline NpyFile decode_npy(std::string_view bytes) {
+inline StoredTensor stored_npy(std::string_view bytes) {
   const std::string header = take_npy_header(bytes);
   require(header.find("'descr':[") == std::string::npos, "holds records; save one field as a plain array");
   const std::string descr = npy_field(header, "'descr':'", "'"), fortran = npy_field(header, "'fortran_order':", ",}");
   require(fortran == "True" || fortran == "False", "has a damaged header: fortran_order is '", fortran, "'");
   const NumberType type = npy_type(descr);
-  const Tensor stored = decode_numbers(bytes, type, npy_shape(npy_field(header, "'shape':(", ")")),
-                                       descr[0] == '>' ? std::endian::big : std::endian::little);
-  return {fortran == "True" ? from_fortran_order(stored) : stored, type};
+  const Shape shape = npy_shape(npy_field(header, "'shape':(", ")"));
+  StoredTensor stored(bytes, type, shape, descr[0] == '>' ? std::endian::big : std::endian::little);
+  if (fortran == "False") return stored;
+  Strides strides = strides_of(Shape(shape.rbegin(), shape.rend()), Layout::RowMajor);  // the first axis runs fastest
+  std::reverse(strides.begin(), strides.end());
+  return stored.view(shape, strides, 0);
 }
 
 inline std::string encode_npy(const Tensor& x) {
@@ -123,7 +114,10 @@ inline std::string encode_npy(const Tensor& x) {
 /// The values, and the type that the file held them in.
 inline NpyFile load_npy_file(const std::filesystem::path& path) {
   const std::string bytes = read_file(path);
-  return detail::naming_file(path, [&] { return detail::decode_npy(bytes); });
+  return detail::naming_file(path, [&] {
+    const StoredTensor stored = detail::stored_npy(bytes);
+    return NpyFile{stored.load(), stored.type()};
+  });
 }
 
 /// Keeps float32 and float64. float16 gives float32; integers and bool give int64.

@@ -91,6 +91,10 @@ inline Tensor decode_numbers(std::string_view bytes, NumberType type, const Shap
     using Float = std::conditional_t<std::is_same_v<Stored, double>, double, float>;
     using T = std::conditional_t<std::is_integral_v<Stored>, std::int64_t, Float>;
     T* value = result.raw<T>();
+    if (std::is_same_v<Stored, T> && order == std::endian::native) {
+      std::copy(bytes.begin(), bytes.end(), reinterpret_cast<char*>(value));
+      return;
+    }
     for (std::size_t at = 0; at < bytes.size(); at += sizeof(Stored)) {
       const auto number = read_number<Stored>(&bytes[at], order);
       if constexpr (std::is_same_v<Stored, std::uint64_t>) {

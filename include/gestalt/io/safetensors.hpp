@@ -2,7 +2,7 @@
 
 #include <gestalt/core/tensor.hpp>
 #include <gestalt/io/file.hpp>
-#include <gestalt/io/numbers.hpp>
+#include <gestalt/io/stored_tensor.hpp>
 
 #include <nlohmann/json.hpp>
 
@@ -51,21 +51,18 @@ struct TensorEntry {
   Index first, end;
 };
 
-/// Runs body(), and puts the tensor's name in front of whatever goes wrong.
-template <class Body>
-auto naming_tensor(const std::string& name, const Body& body) {
-  try {
-    return body();
-  } catch (const std::exception& error) {
-    fail("tensor '", name, "': ", error.what());
-  }
-}
+/// A TensorFile whose tensors are not loaded yet.
+struct Listing {
+  StoredTensors tensors;
+  std::map<std::string, std::string> metadata;
+};
+
+inline bool is_safetensors(std::string_view bytes) { return bytes.size() > 8 && bytes[8] == '{'; }
 
 /// Takes the header off the front: its length in eight bytes, then a JSON object.
 inline nlohmann::json take_safetensors_header(std::string_view& bytes) {
-  require(!bytes.starts_with("PK\3\4"),
-          "is a zip archive, as torch.save writes; save with safetensors.torch.save_file");
-  require(bytes.size() > 8 && bytes[8] == '{', bytes.empty() ? "is empty" : "is not a safetensors file");
+  require(!bytes.starts_with("PK\3\4"), "is a zip archive, as torch.save writes; read it with load_weights");
+  require(is_safetensors(bytes), bytes.empty() ? "is empty" : "is not a safetensors file");
   const auto length = read_number<std::uint64_t>(bytes.data());
   bytes.remove_prefix(sizeof length);
   require(length <= bytes.size(), "is cut short: its header needs ", length, " bytes, got ", bytes.size());
@@ -113,9 +110,9 @@ inline void require_full_cover(std::vector<TensorEntry> entries, Index data_byte
   require(covered == data_bytes, "is too long: ", data_bytes - covered, " bytes belong to no tensor");
 }
 
-inline TensorFile decode_safetensors(std::string_view bytes) {
+inline Listing list_safetensors(std::string_view bytes) {
   const nlohmann::json header = take_safetensors_header(bytes);
-  TensorFile file;
+  Listing file;
   std::vector<TensorEntry> entries;
   for (const auto& item : header.items()) {
     if (item.key() != metadata_key) {
@@ -126,9 +123,9 @@ inline TensorFile decode_safetensors(std::string_view bytes) {
   }
   require_full_cover(entries, std::ssize(bytes));
   for (const TensorEntry& entry : entries) {
-    file.tensors[entry.name] = naming_tensor(entry.name, [&] {
-      return decode_numbers(bytes.substr(entry.first, entry.end - entry.first), entry.type, entry.shape);
-    });
+    const std::string_view data = bytes.substr(entry.first, entry.end - entry.first);
+    file.tensors.emplace(entry.name,
+                         naming_tensor(entry.name, [&] { return StoredTensor(data, entry.type, entry.shape); }));
   }
   return file;
 }
@@ -179,7 +176,10 @@ inline std::string encode_safetensors(const TensorFile& file, FloatFormat format
 /// F16, BF16 and F32 give float32, F64 gives float64, and integers and BOOL give int64.
 inline TensorFile load_safetensors(const std::filesystem::path& path) {
   const std::string bytes = read_file(path);
-  return detail::naming_file(path, [&] { return detail::decode_safetensors(bytes); });
+  return detail::naming_file(path, [&] {
+    const detail::Listing listing = detail::list_safetensors(bytes);
+    return TensorFile{detail::load_each(listing.tensors), listing.metadata};
+  });
 }
 
 inline void save_safetensors(const std::filesystem::path& path, const TensorFile& file,
