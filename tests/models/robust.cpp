@@ -34,8 +34,8 @@ TEST_CASE("a saved classifier gives the same bits, and other files are refused")
   const resnet::Classifier loaded = resnet::load_classifier(folder / "model");
   CHECK(same_bits(loaded(pictures), trained(pictures)));
   CHECK(loaded.classes == trained.classes);
-  file_tests::check_refused(resnet::load_classifier, file_tests::fixture("pytorch.safetensors"),
-                            "is not a Gestalt classifier");
+  Format{"checkpoint", 1}.save(folder / "other", {}, {});
+  file_tests::check_refused(resnet::load_classifier, folder / "other", "is not a Gestalt classifier");
 }
 
 TEST_CASE("a profile charges each layer with its own time, both ways") {

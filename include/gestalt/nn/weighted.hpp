@@ -8,8 +8,25 @@
 #include <gestalt/ops/linear.hpp>
 
 #include <cmath>
+#include <utility>
 
 namespace gestalt::nn {
+
+/// While one of these lives, this thread's new layers draw no initial weights: for a network whose weights are all
+/// about to be replaced.
+class SkipInitialization {
+ public:
+  SkipInitialization() : before_(std::exchange(active_, true)) {}
+  ~SkipInitialization() { active_ = before_; }
+  SkipInitialization(const SkipInitialization&) = delete;
+  SkipInitialization& operator=(const SkipInitialization&) = delete;
+
+  static bool active() { return active_; }
+
+ private:
+  static inline thread_local bool active_ = false;
+  bool before_;
+};
 
 class Weighted : public Module {
  public:
@@ -34,8 +51,11 @@ class Weighted : public Module {
   Weighted(const Shape& shape, Index outputs, bool has_bias) {
     const Index fan_in = shape.elements() / shape[0];
     const double bound = 1 / std::sqrt(static_cast<double>(fan_in));
-    add_parameter("weight", (2 * rand(shape) - 1) * bound);
-    if (has_bias) add_parameter("bias", (2 * rand({outputs}) - 1) * bound);
+    const auto initial = [&](const Shape& sizes) {
+      return SkipInitialization::active() ? Tensor(sizes) : (2 * rand(sizes) - 1) * bound;
+    };
+    add_parameter("weight", initial(shape));
+    if (has_bias) add_parameter("bias", initial({outputs}));
   }
 
   /// [whole, split / groups, kernel...], checked.

@@ -11,9 +11,10 @@
 namespace gestalt::resnet {
 
 struct Stage {
-  Index width;  // channels inside a block
-  Index blocks;
-  Index stride;
+  Index width = 0;  // channels inside a block
+  Index blocks = 0;
+  Index stride = 0;
+  Index outputs = 0;  // channels between bottleneck blocks, if not four times the width: a wide ResNet has fewer
 };
 
 struct Architecture {
@@ -23,6 +24,11 @@ struct Architecture {
   bool bottleneck = false;  // three convolutions a block, the last four times as wide
   std::vector<Stage> stages{};
   Index classes = 1000;
+
+  Index outputs_of(const Stage& stage) const {
+    if (!bottleneck) return stage.width;
+    return stage.outputs != 0 ? stage.outputs : 4 * stage.width;
+  }
 };
 
 inline Architecture resnet18() { return {.stages = {{64, 2, 1}, {128, 2, 2}, {256, 2, 2}, {512, 2, 2}}}; }
@@ -66,7 +72,7 @@ inline nn::Sequential build(const Architecture& architecture) {
   if (architecture.stem_pool) network.add("maxpool", nn::MaxPool2d({.kernel = 3, .stride = 2, .padding = 1}));
   Index number = 0;
   for (const Stage& stage : architecture.stages) {
-    const Index outputs = architecture.bottleneck ? 4 * stage.width : stage.width;
+    const Index outputs = architecture.outputs_of(stage);
     nn::Sequential blocks;
     for (Index i = 0; i < stage.blocks; ++i) {
       blocks.add(block(channels, stage.width, outputs, i == 0 ? stage.stride : 1, architecture.bottleneck));
