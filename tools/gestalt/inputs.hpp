@@ -7,21 +7,34 @@
 #include <gestalt/models/resnet/classifier.hpp>
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 #include <CLI/CLI.hpp>
 
 #include <cmath>
 #include <filesystem>
+#include <set>
 #include <string>
+#include <vector>
 
 namespace gestalt::command {
 
+inline const std::filesystem::path weights_folder = GESTALT_WEIGHTS_DIR;
+
+/// One of the weights folder by its name, or any file.
 inline resnet::Classifier load_network(const std::string& name) {
-  if (name == "objects" || name == "objects-standard") {
-    return resnet::load_classifier(std::filesystem::path(GESTALT_WEIGHTS_DIR) / (name + ".safetensors"));
+  std::set<std::string> shipped;
+  std::error_code no_folder;  // a user's own file needs none
+  for (const auto& file : std::filesystem::directory_iterator(weights_folder, no_folder)) {
+    if (file.path().extension() == ".safetensors") shipped.insert(file.path().stem());
   }
-  require(std::filesystem::exists(name), name,
-          ": no such network; give objects, objects-standard or a model.safetensors from `gestalt train robust`");
+  if (shipped.contains(name)) return resnet::load_classifier(weights_folder / (name + ".safetensors"));
+  require(std::filesystem::exists(name), name, ": no such network; give ", fmt::format("{}", fmt::join(shipped, ", ")),
+          " or a file: a ResNet from PyTorch, or a model.safetensors from `gestalt train robust`");
   return resnet::load_classifier(name);
+}
+
+inline std::vector<std::string> class_names(const resnet::Classifier& classifier) {
+  return resnet::readable_classes(classifier.classes, resnet::load_labels(weights_folder / "imagenet-classes.txt"));
 }
 
 /// uint8 runs to 255, uint16 to 65535, and every other type to 1.

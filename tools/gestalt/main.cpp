@@ -15,6 +15,7 @@ int run(int argc, char** argv) {
   app.require_subcommand(0, 1);
   command::add_demo(app);
   command::add_illusion(app);
+  command::add_classify(app);
   command::add_train(app);
   command::add_bench(app);
   try {

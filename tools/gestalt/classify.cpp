@@ -1,0 +1,157 @@
+#include "command.hpp"
+#include "inputs.hpp"
+#include "progress.hpp"
+
+#include <gestalt/io/mapped_file.hpp>
+
+#include <algorithm>
+#include <memory>
+#include <numeric>
+#include <optional>
+
+namespace gestalt::command {
+namespace {
+
+/// The pictures of one file, a batch at a time.
+class Pictures {
+ public:
+  /// An array keeps its size; a picture is fitted to a square of this side.
+  Pictures(const std::string& path, Index side) : path_(path), file_(path) {
+    if (!is_array()) {
+      single_ = fit_picture(load_picture(path), side);
+    } else if (array_ = detail::naming_file(path, [&] { return detail::stored_npy(file_.bytes()); });
+               array_->shape().rank() != 4) {
+      single_ = load_array_as_picture(path);
+    }
+    shape_ = single_.defined() ? Shape{1, 3, single_.size(1), single_.size(2)} : array_->shape();
+    const auto is_channels = [&](Index axis) { return shape_[axis] == 1 || shape_[axis] == 3; };
+    require(shape_.elements() > 0 && (is_channels(1) || is_channels(3)), path,
+            ": needs pictures of shape N x 3 x H x W, got ", shape_);
+    channels_last_ = !is_channels(1);
+    if (channels_last_) shape_ = {shape_[0], shape_[3], shape_[1], shape_[2]};
+    require(pixels() <= 4096 * 4096, path, ": has pictures of ", size(),
+            ", past the limit of 4096x4096 pixels in all; make them smaller");
+  }
+
+  bool is_array() const { return file_.bytes().starts_with(detail::npy_magic); }
+  Index count() const { return shape_[0]; }
+  Size2 size() const { return {shape_[2], shape_[3]}; }
+  Index pixels() const { return shape_[2] * shape_[3]; }
+
+  /// [end - first, 3, H, W], in 0 to 1.
+  Tensor batch(Index first, Index end) const {
+    if (!array_ || single_.defined()) return stack({single_});
+    const Tensor values = detail::naming_file(path_, [&, rows = array_->rows(first, end)] { return rows.load(); });
+    const Tensor levels = levels_of({values, array_->type()}, path_);
+    return broadcast_to(channels_last_ ? permute(levels, {0, 3, 1, 2}) : levels, {end - first, 3, size().h, size().w});
+  }
+
+ private:
+  std::string path_;
+  MappedFile file_;
+  std::optional<StoredTensor> array_;
+  Tensor single_;
+  Shape shape_;
+  bool channels_last_ = false;
+};
+
+struct Classify {
+  Common common;
+  std::string input, network = "objects", labels;
+  std::optional<Index> size;
+  Index top = 5;
+
+  void run() const {
+    set_thread_count(common.threads);  // loading uses them too
+    const resnet::Classifier classifier = load_network(network);
+    const std::vector<std::string> names = labels.empty() ? class_names(classifier) : resnet::load_labels(labels);
+    require(names.size() == classifier.classes.size(), labels, ": has ", names.size(), " lines, and the network has ",
+            classifier.classes.size(), " classes; give one name a line");
+    const Index side = size.value_or(classifier.picture_size);
+    const Pictures pictures(input, side);
+    require(!size || !pictures.is_array(),
+            "--size applies only to a picture, and an array keeps its own; leave it out");
+    common.start();
+
+    const Tensor logits = logits_of(classifier, pictures);
+    save_npy(common.out / "logits.npy", logits);
+    const Json predictions = best_classes(logits, names);
+    common.finish("classify",
+                  {{"input", input},
+                   {"network", network},
+                   {"labels", labels.empty() ? Json() : Json(labels)},
+                   {"top", top},
+                   {"size", pictures.is_array() ? Json() : Json(side)},
+                   {"shape", {pictures.count(), 3, pictures.size().h, pictures.size().w}},
+                   {"mean", classifier.mean},
+                   {"deviation", classifier.deviation},
+                   {"predictions", predictions}},
+                  summary_of(predictions));
+  }
+
+  Tensor logits_of(const resnet::Classifier& classifier, const Pictures& pictures) const {
+    const Index batch_size = std::clamp<Index>(8 * 224 * 224 / pictures.pixels(), 1, 128);  // bounds the activations
+    ProgressBar bar("classifying");
+    std::vector<Tensor> parts;
+    for (Index first = 0; first < pictures.count(); first += batch_size) {
+      bar.update(first, pictures.count());
+      parts.push_back(classifier(pictures.batch(first, std::min(first + batch_size, pictures.count()))));
+      require(std::ranges::all_of(parts.back().values(), [](float logit) { return std::isfinite(logit); }), network,
+              ": gives logits that are NaN or infinite; its weights are damaged, or its training diverged");
+    }
+    return concatenate(parts);
+  }
+
+  /// For each picture, its `top` classes, the likeliest first.
+  Json best_classes(const Tensor& logits, const std::vector<std::string>& names) const {
+    const Tensor probabilities = softmax(logits, 1);
+    const Index classes = logits.size(1), shown = std::min(top, classes);
+    std::vector<Index> order(classes);
+    Json predictions = Json::array();
+    for (Index picture = 0; picture < logits.size(0); ++picture) {
+      const std::span<const float> row = logits.values().subspan(picture * classes, classes);
+      std::iota(order.begin(), order.end(), 0);
+      std::partial_sort(order.begin(), order.begin() + shown, order.end(),
+                        [&](Index a, Index b) { return std::pair(-row[a], a) < std::pair(-row[b], b); });
+      Json& best = predictions.emplace_back();
+      for (const Index i : std::span(order).first(shown)) {
+        best.push_back({{"class", i}, {"name", names[i]}, {"probability", probabilities.at({picture, i})}});
+      }
+    }
+    return predictions;
+  }
+
+  std::string summary_of(const Json& predictions) const {
+    const std::size_t listed = std::min<std::size_t>(predictions.size(), 10);
+    std::string summary;
+    for (std::size_t picture = 0; picture < listed; ++picture) {
+      if (predictions.size() > 1) summary += fmt::format("Picture {}\n", picture);
+      for (const Json& best : predictions[picture]) {
+        summary += fmt::format("{:6.1f}%  {} ({})\n", 100 * best["probability"].get<double>(),
+                               best["name"].get<std::string>(), best["class"].get<Index>());
+      }
+    }
+    if (listed < predictions.size())
+      summary += fmt::format("{} more are in result.json\n", predictions.size() - listed);
+    return summary + fmt::format("Wrote {}\n", (common.out / "logits.npy").string());
+  }
+};
+
+}  // namespace
+
+void add_classify(CLI::App& app) {
+  CLI::App& command = *app.add_subcommand("classify", "Name what a network sees in a picture");
+  command.footer("Example: gestalt classify cat.jpg --network resnet50.pth --top 3");
+  const auto job = std::make_shared<Classify>();
+  command.add_option("input", job->input, "A picture, or an npy array of N x 3 x H x W in 0 to 1")->required();
+  command.add_option("--network", job->network, "A shipped network, or a safetensors or torch.save file");
+  command.add_option("--top", job->top, "Classes to show for each picture")->check(CLI::Range(1, 1 << 20));
+  command.add_option("--labels", job->labels, "Text file with one class name a line");
+  command.add_option("--size", job->size, "Side of the square that a picture is fitted to")
+      ->check(CLI::Range(16, 4096))
+      ->default_str("the network's");
+  job->common.add_to(command, "out/classify");
+  command.callback([job] { job->run(); });
+}
+
+}  // namespace gestalt::command
