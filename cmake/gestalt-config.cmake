@@ -1,4 +1,4 @@
-# find_package(gestalt) gives gestalt::gestalt; find_package(gestalt COMPONENTS io) gives gestalt::io as well.
+# find_package(gestalt) gives gestalt::gestalt; the COMPONENTS io and fetch add gestalt::io and gestalt::fetch.
 
 include(CMakeFindDependencyMacro)
 find_dependency(Eigen3 CONFIG)
@@ -14,4 +14,8 @@ if("io" IN_LIST gestalt_FIND_COMPONENTS AND NOT TARGET gestalt::io)
   add_library(gestalt::io INTERFACE IMPORTED)
   target_link_libraries(gestalt::io INTERFACE gestalt::gestalt nlohmann_json::nlohmann_json ZLIB::ZLIB
     LibArchive::LibArchive gestalt::codec)
+endif()
+
+if("fetch" IN_LIST gestalt_FIND_COMPONENTS AND NOT TARGET gestalt::fetch)
+  include(${CMAKE_CURRENT_LIST_DIR}/fetch.cmake)
 endif()

@@ -21,13 +21,15 @@ function(gestalt_program target)
 endfunction()
 
 include(${CMAKE_CURRENT_LIST_DIR}/fetch.cmake)
+find_package(PkgConfig REQUIRED)
+pkg_check_modules(webp REQUIRED IMPORTED_TARGET libwebp libwebpmux libwebpdemux)  # for io/animation.hpp
 
 file(GLOB command_sources CONFIGURE_DEPENDS tools/gestalt/*.cpp)
 if(command_sources)
   gestalt_need_command_libraries()
   gestalt_program(gestalt_command ${command_sources})
   set_target_properties(gestalt_command PROPERTIES OUTPUT_NAME gestalt)
-  target_link_libraries(gestalt_command PRIVATE gestalt::fetch CLI11::CLI11 fmt::fmt)
+  target_link_libraries(gestalt_command PRIVATE gestalt::fetch PkgConfig::webp CLI11::CLI11 fmt::fmt)
   target_compile_definitions(gestalt_command PRIVATE
     GESTALT_VERSION="${PROJECT_VERSION}" GESTALT_WEIGHTS_DIR="${PROJECT_SOURCE_DIR}/weights")
 endif()

@@ -1,5 +1,4 @@
 gestalt_need_catch()
-find_package(PkgConfig REQUIRED)
 pkg_check_modules(httplib REQUIRED IMPORTED_TARGET cpp-httplib)  # the server that downloads are tested against
 
 file(GLOB_RECURSE test_sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} *.cpp)
@@ -7,7 +6,7 @@ list(FILTER test_sources EXCLUDE REGEX "^consumer/")
 
 gestalt_program(gestalt_tests ${test_sources})
 target_include_directories(gestalt_tests PRIVATE .)
-target_link_libraries(gestalt_tests PRIVATE gestalt::fetch Catch2::Catch2 PkgConfig::httplib)
+target_link_libraries(gestalt_tests PRIVATE gestalt::fetch PkgConfig::webp Catch2::Catch2 PkgConfig::httplib)
 target_compile_definitions(gestalt_tests PRIVATE
   GESTALT_COMMAND="${PROJECT_BINARY_DIR}/gestalt" GESTALT_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
 if(TARGET gestalt_command)
@@ -48,5 +47,5 @@ foreach(header IN LISTS headers)
   list(APPEND header_sources ${CMAKE_CURRENT_BINARY_DIR}/alone/${header}.cpp)
 endforeach()
 add_library(gestalt_headers OBJECT EXCLUDE_FROM_ALL ${header_sources})
-target_link_libraries(gestalt_headers PRIVATE gestalt::io gestalt::fetch)
+target_link_libraries(gestalt_headers PRIVATE gestalt::io gestalt::fetch PkgConfig::webp)
 set_target_properties(gestalt_headers PROPERTIES EXPORT_COMPILE_COMMANDS OFF)

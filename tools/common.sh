@@ -6,7 +6,11 @@ root=$(cd "$(dirname "$(realpath "${BASH_SOURCE[0]}")")/.." && pwd)
 # Debian's names. PACKAGE:PROGRAM is also satisfied by that program on the PATH.
 # shellcheck disable=SC2034
 build_packages=("g++:${CXX:-c++}" cmake:cmake ninja-build:ninja libeigen3-dev nlohmann-json3-dev zlib1g-dev
-  libarchive-dev libstb-dev libexif-dev libcli11-dev libfmt-dev)
+  libarchive-dev libstb-dev libexif-dev libcli11-dev libfmt-dev libcurl4-openssl-dev:curl-config libssl-dev libwebp-dev
+  pkgconf:pkg-config)
+
+# shellcheck disable=SC2034
+test_packages=(catch2 libcpp-httplib-dev libbenchmark-dev)
 
 # shellcheck disable=SC2034
 bench_packages=(libbenchmark-dev libdnnl-dev ocl-icd-opencl-dev) # oneDNN's CMake package asks for OpenCL

@@ -32,6 +32,20 @@ ImageFolder load_small(const fs::path& path) { return load_image_folder(path, {.
 
 }  // namespace
 
+TEST_CASE("without class folders, names give the classes") {
+  const ScratchFolder folder;
+  for (const auto& [name, count] : {std::pair{"Ada_Lovelace", 3}, {"Alan_Turing", 1}, {"Emmy_Noether", 4}}) {
+    for (Index i = 1; i <= count; ++i) folder.put(text("faces/", name, "_000", i, ".pgm"), numbered_picture(i));
+  }
+  for (const fs::path& given : {folder.path(), folder / "faces"}) {
+    const ImageFolder all = load_image_folder(given, {.size = 2, .least_per_class = 3});
+    CHECK(all.classes == std::vector<std::string>{"Ada_Lovelace", "Emmy_Noether"});
+    CHECK(contents(all.train) == Numbers{1, 1001, 1002});
+  }
+  folder.put("faces/group.pgm", numbered_picture(0));
+  check_refused(load_small, folder.path(), "two or more classes");
+}
+
 TEST_CASE("each class is cut in natural order: train, validation, test") {
   const ScratchFolder folder;
   put_pictures(folder, "class 10", 0, 16);

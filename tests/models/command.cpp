@@ -4,30 +4,12 @@
 #include <gestalt/io/npy.hpp>
 #include <gestalt/io/picture.hpp>
 
-#include <sys/wait.h>
-
 #include "close.hpp"
-#include "files.hpp"
+#include "shell.hpp"
 
 namespace gestalt::tests {
-namespace {
 
-struct Shell {
-  file_tests::ScratchFolder folder;
-  std::string complaint{};
-
-  /// Runs in the scratch folder, and returns the exit status.
-  int run(const std::string& arguments) {
-    const int status =
-        std::system(text("cd ", folder.path(), " && '", GESTALT_COMMAND, "' ", arguments, " >stdout 2>stderr").c_str());
-    complaint = read_file(folder / "stderr");
-    return WEXITSTATUS(status);
-  }
-
-  Json result(const std::string& out) const { return Json::parse(read_file(folder / out / "result.json")); }
-};
-
-}  // namespace
+using file_tests::Shell;
 
 TEST_CASE("the demo leaves a page with all its pictures") {
   Shell shell;
@@ -40,7 +22,8 @@ TEST_CASE("the demo leaves a page with all its pictures") {
   int pictures = 0;
   for (std::size_t at = page.find("src=\""); at != std::string::npos; at = page.find("src=\"", at), ++pictures) {
     at += 5;
-    CHECK(load_picture(shell.folder / "d" / page.substr(at, page.find('"', at) - at)).shape() == Shape{3, 64, 64});
+    const std::filesystem::path file = shell.folder / "d" / page.substr(at, page.find('"', at) - at);
+    CHECK((file.extension() == ".webp" ? exists(file) : load_picture(file).shape() == Shape{3, 64, 64}));
   }
   CHECK(pictures > 20);
 }
@@ -62,19 +45,28 @@ TEST_CASE("a picture and an array give one percept, at any thread count, and a f
 TEST_CASE("bad input ends with one line that names the cause") {
   Shell shell;
   shell.folder.put("notes.png", "not a picture");
+  save_npy(shell.folder / "grey.npy", full({8, 8}, 0.5));
   save_npy(shell.folder / "large.npy", full({8, 8}, 200));
-  for (const auto& [arguments, cause] :
-       std::vector<std::pair<std::string, std::string>>{{"illusion missing.png", "missing.png: no such file"},
-                                                        {"illusion notes.png", "notes.png"},
-                                                        {"illusion large.npy", "needs values from 0 to 1"},
-                                                        {"illusion large.npy --support 0.5", "applies only to kanizsa"},
-                                                        {"illusion kanizsa --network notes.png", "notes.png"},
-                                                        {"illusion kanizsa --stage layer9", "layer3"},
-                                                        {"illusion kanizsa --support 2", "support ratio"},
-                                                        {"illusion kanizsa --steps -1", "steps"},
-                                                        {"demo --device cuda", "no CUDA back end"},
-                                                        {"train robust nowhere", "no such folder"},
-                                                        {"bench --workloads nothing", "dense-step"}}) {
+  for (const auto& [arguments, cause] : std::vector<std::pair<std::string, std::string>>{
+           {"illusion missing.png", "missing.png: no such file"},
+           {"illusion notes.png", "notes.png"},
+           {"illusion large.npy", "needs values from 0 to 1"},
+           {"illusion large.npy --support 0.5", "applies only to drawn figures"},
+           {"illusion kanizsa --line 1,1,9,9", "applies only to your own"},
+           {"illusion grey.npy --line 1,1,99,9", "outside the picture"},
+           {"illusion neon --variant single", "no-colour"},
+           {"illusion kanizsa --objective target", "--target CLASS"},
+           {"illusion kanizsa --target unicorn", "no class is named"},
+           {"illusion kanizsa --lesion layer3 0 --stage layer2", "no layer is named"},
+           {"illusion kanizsa --record conv1 --steps 99999", "4 GiB"},
+           {"illusion kanizsa --state fc", "'fc'"},
+           {"illusion kanizsa --network notes.png", "notes.png"},
+           {"illusion kanizsa --stage layer9", "layer3"},
+           {"illusion kanizsa --support 2", "support ratio"},
+           {"illusion kanizsa --steps -1", "steps"},
+           {"demo --device cuda", "no CUDA back end"},
+           {"train robust nowhere", "no such folder"},
+           {"bench --workloads nothing", "dense-step"}}) {
     INFO(arguments);
     const int status = shell.run(arguments);
     CHECK((status == 1 || status == 2));

@@ -21,7 +21,7 @@ class Pictures {
       single_ = fit_picture(load_picture(path), side);
     } else if (array_ = detail::naming_file(path, [&] { return detail::stored_npy(file_.bytes()); });
                array_->shape().rank() != 4) {
-      single_ = load_array_as_picture(path);
+      single_ = load_pictures(path)[0];
     }
     shape_ = single_.defined() ? Shape{1, 3, single_.size(1), single_.size(2)} : array_->shape();
     const auto is_channels = [&](Index axis) { return shape_[axis] == 1 || shape_[axis] == 3; };

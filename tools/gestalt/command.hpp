@@ -64,9 +64,10 @@ struct Common {
 
 // Each adds one subcommand, with its options and what it does.
 void add_bench(CLI::App& app);
-void add_data(CLI::App& app);
 void add_classify(CLI::App& app);
+void add_data(CLI::App& app);
 void add_demo(CLI::App& app);
+void add_figures(CLI::App& app);
 void add_illusion(CLI::App& app);
 void add_train(CLI::App& app);
 

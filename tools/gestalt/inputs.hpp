@@ -2,6 +2,7 @@
 
 // The networks and pictures that users name on the command line.
 
+#include <gestalt/io/mapped_file.hpp>
 #include <gestalt/io/npy.hpp>
 #include <gestalt/io/picture.hpp>
 #include <gestalt/models/resnet/classifier.hpp>
@@ -51,32 +52,37 @@ inline Tensor levels_of(const NpyFile& file, const std::string& path) {
   return clamp(file.values.to(float32) / white, 0, 1);
 }
 
-/// H x W, C x H x W or H x W x C, perhaps as a batch of one. The channels are grey, RGB or RGBA.
-inline Tensor load_array_as_picture(const std::string& path) {
-  const NpyFile file = load_npy_file(path);
-  require(file.values.elements() > 0, path, ": is empty");
-  Tensor x = levels_of(file, path);
-  if (x.rank() == 4 && x.size(0) == 1) x = reshape(x, {x.size(1), x.size(2), x.size(3)});
+/// H x W, C x H x W or H x W x C. The channels are grey, RGB or RGBA.
+inline Tensor as_picture(Tensor x, const std::string& path, const Shape& in_file) {
   if (x.rank() == 2) x = stack({x});
   const auto is_channels = [&](Index axis) { return x.rank() == 3 && (x.size(axis) == 1 || x.size(axis) == 3); };
   if (!is_channels(0) && x.rank() == 3 && x.size(2) == 4)
     x = 1 + (slice(x, 2, 0, 3) - 1) * slice(x, 2, 3, 4);  // over white
   if (!is_channels(0) && is_channels(2)) x = permute(x, {2, 0, 1});
-  require(is_channels(0), path, ": needs one picture of shape H x W, 3 x H x W or H x W x 3, got ",
-          file.values.shape());
+  require(is_channels(0), path, ": needs shape H x W, 3 x H x W, H x W x 3 or N x 3 x H x W, got ", in_file);
   return broadcast_to(x, {3, x.size(1), x.size(2)});
 }
 
-/// A picture or an array, scaled so that its shorter side has this many pixels.
-inline Tensor load_stimulus(const std::string& path, Index shorter) {
-  require(std::filesystem::exists(path), path, ": no such file; give kanizsa, a picture or an npy array");
-  const bool is_array = CLI::detail::to_lower(std::filesystem::path(path).extension()) == ".npy";
-  const Tensor picture = is_array ? load_array_as_picture(path) : load_picture(path);
+/// A picture, or an npy array of one or several.
+inline std::vector<Tensor> load_pictures(const std::string& path) {
+  if (!MappedFile(path).bytes().starts_with(detail::npy_magic)) return {load_picture(path)};
+  const NpyFile file = load_npy_file(path);
+  require(file.values.elements() > 0, path, ": is empty");
+  const Tensor x = levels_of(file, path);
+  if (x.rank() != 4) return {as_picture(x, path, x.shape())};
+  std::vector<Tensor> pictures(x.size(0));
+  for (Index i = 0; i < x.size(0); ++i) {
+    pictures[i] = as_picture(reshape(slice(x, 0, i, i + 1), {x.size(1), x.size(2), x.size(3)}), path, x.shape());
+  }
+  return pictures;
+}
+
+inline Size2 with_shorter_side(const Tensor& picture, Index shorter, const std::string& path) {
   const Index height = picture.size(1), width = picture.size(2), given = std::min(height, width);
   const Size2 fitted{(height * shorter + given / 2) / given, (width * shorter + given / 2) / given};
   require(fitted.h * fitted.w <= 4096 * 4096, path, ": would become ", fitted,
           ", past the limit of 4096x4096 pixels in all; crop it, or lower --size");
-  return fit_picture(picture, fitted);
+  return fitted;
 }
 
 }  // namespace gestalt::command

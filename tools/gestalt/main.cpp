@@ -18,6 +18,7 @@ int run(int argc, char** argv) {
   command::add_classify(app);
   command::add_train(app);
   command::add_data(app);
+  command::add_figures(app);
   command::add_bench(app);
   try {
     app.parse(argc, argv);  // runs the chosen command

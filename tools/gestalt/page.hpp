@@ -53,17 +53,23 @@ inline Html table(const std::vector<std::string>& headings, const std::vector<st
   return tag("div", tag("table", all), "class=wide");
 }
 
+inline Html image(std::string_view file, std::string_view description, int width) {
+  return {
+      fmt::format(R"(<img src="{}" alt="{}" width="{}">)", escaped(file).source, escaped(description).source, width)};
+}
+
 class Page {
  public:
   Page(std::filesystem::path folder, std::string title) : folder_(std::move(folder)), title_(std::move(title)) {}
+
+  const std::filesystem::path& folder() const { return folder_; }
 
   void add(const Html& html) { body_ += html; }
 
   /// Saves NAME.png, and returns the markup that shows it `width` wide.
   Html picture(const std::string& name, const Tensor& pixels, std::string_view description, int width) const {
     save_png(folder_ / (name + ".png"), pixels);
-    return {fmt::format(R"(<img src="{}.png" alt="{}" width="{}">)", escaped(name).source, escaped(description).source,
-                        width)};
+    return image(name + ".png", description, width);
   }
 
   std::filesystem::path save() const {

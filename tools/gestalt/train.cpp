@@ -1,75 +1,32 @@
 #include "command.hpp"
-#include "progress.hpp"
+#include "robust_training.hpp"
 
 #include <gestalt/data/folder.hpp>
-#include <gestalt/models/resnet/robust.hpp>
 
-#include <csignal>
 #include <memory>
 
 namespace gestalt::command {
 namespace {
 
-volatile std::sig_atomic_t interrupted = 0;
-
-/// The first Ctrl-C lets the step end and the checkpoint be written. A second one ends the program at once.
-void on_interrupt(int signal) {
-  interrupted = 1;
-  std::signal(signal, SIG_DFL);
-}
-
 struct TrainRobust {
   Common common;
   std::string data;
-  Index size = 64, per_class = 0;
+  Index size = 64, per_class = 0, least_per_class = 1;
   resnet::Recipe recipe;
-
-  ImageFolder load_pictures() const {
-    require(
-        std::filesystem::is_directory(data), data,
-        ": no such folder; give a folder with one sub-folder of pictures for each class, such as tiny-imagenet-200");
-    ProgressBar bar("reading pictures");
-    return load_image_folder(data, {.size = size, .per_class = per_class, .progress = [&](Index done, Index total) {
-                                      bar.update(done, total);
-                                    }});
-  }
-
-  std::optional<resnet::Classifier> train(const ImageFolder& folder, const std::filesystem::path& checkpoint) const {
-    ProgressBar bar("training");
-    const auto first_classes = std::span(folder.classes).first(std::min<std::size_t>(folder.classes.size(), 5));
-    bar.say(fmt::format("{} classes ({}{}); {} pictures to train on, {} to validate, {} to test{}",
-                        folder.classes.size(), fmt::join(first_classes, ", "), folder.classes.size() > 5 ? ", ..." : "",
-                        folder.train.size, folder.validation.size, folder.test.size,
-                        exists(checkpoint) ? "; found a checkpoint" : ""));
-    for (const int signal : {SIGINT, SIGTERM}) std::signal(signal, on_interrupt);
-    return resnet::train_robust(folder, recipe, checkpoint, [&](const Progress& progress) {
-      const History& history = progress.history;
-      bar.update(history.steps, progress.total_steps, fmt::format("loss {:.3f}", progress.loss));
-      if (progress.epoch_ended) {
-        const std::string score =
-            fmt::format(", validation accuracy at the training radius {:.1f}%", 100 * history.epochs.back().score);
-        bar.say(fmt::format("epoch {}/{}: loss {:.3f}{}", history.epochs.size(), recipe.epochs,
-                            history.epochs.back().loss, folder.validation.size > 0 ? score : ""));
-      }
-      return interrupted == 0;
-    });
-  }
 
   void run() {
     recipe.seed = common.seed;
     if (data.empty()) data = (data_folder() / "tiny-imagenet-200").string();
-    const std::filesystem::path model = common.out / "model.safetensors",
-                                checkpoint = common.out / "checkpoint.safetensors";
+    const std::filesystem::path model = common.out / "model.safetensors";
     // With its checkpoint beside it, only the same settings are let through, and they give the same model.
-    require(!exists(model) || exists(checkpoint), model.string(),
+    require(!exists(model) || exists(common.out / "checkpoint.safetensors"), model.string(),
             ": already holds a model; choose another --out, or delete it");
     common.start();
-    const std::optional<resnet::Classifier> classifier = train(load_pictures(), checkpoint);
-    require(classifier.has_value(), "stopped, and saved ", checkpoint.string(), "; run the same command to go on");
-    resnet::save_classifier(model, *classifier);
+    const ImageFolder pictures =
+        read_pictures(data, {.size = size, .per_class = per_class, .least_per_class = least_per_class});
 
-    Json result = classifier->training;
-    result.update({{"data", data}, {"size", size}, {"per_class", per_class}});
+    Json result = train_into(common.out, pictures, recipe).training;
+    result.update({{"data", data}, {"size", size}, {"per_class", per_class}, {"least_per_class", least_per_class}});
     std::string summary;
     if (const Json& test = result["test"]; !test.is_null()) {
       summary =
@@ -93,6 +50,7 @@ void add_train(CLI::App& app) {
                     "One sub-folder of pictures for each class (default: Tiny ImageNet in the data folder)");
   robust.add_option("--size", job->size, "Side that pictures are scaled and cropped to")->check(CLI::Range(16, 1024));
   robust.add_option("--per-class", job->per_class, "Use only the first so many pictures of each class; 0 uses all");
+  robust.add_option("--least-per-class", job->least_per_class, "Leave out the classes with fewer pictures");
   robust.add_option("--radius", recipe.radius, "L2 radius of the attack; 0 trains normally")
       ->check(CLI::Range(0.0, 1000.0));
   robust.add_option("--attack-steps", recipe.attack_steps, "1 for a one-step attack, more for PGD")

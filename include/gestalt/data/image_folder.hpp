@@ -22,6 +22,8 @@ struct ImageFolderOptions {
   Size2 size = 64;
   /// Uses only the first so many pictures of each class folder; 0 uses all.
   Index per_class = 0;
+  /// Leaves out the classes that have fewer pictures than this.
+  Index least_per_class = 1;
   /// The share of each class kept for testing, and again for validation, unless that part has its own folder.
   double held_out = 1.0 / 16;
   /// Called on the caller's thread as pictures are decoded.
@@ -118,8 +120,16 @@ inline Index held_out_count(Index pictures, double share, Index parts) {
 
 inline ImageFolderFiles list_image_folder(const std::filesystem::path& root, const ImageFolderOptions& options) {
   const PartFolders parts = part_folders(root);
-  const std::vector<ClassFolder> folders = class_folders(parts.train);
+  std::vector<ClassFolder> folders = class_folders(parts.train);
+  if (folders.size() < 2 && parts.train == root) {
+    if (std::vector<ClassFolder> named = classes_by_name(pictures_below(root)); named.size() >= 2)
+      folders = std::move(named);
+  }
   require(folders.size() >= 2, "needs two or more classes, each a sub-folder with pictures, got ", folders.size());
+  std::erase_if(folders,
+                [&](const ClassFolder& folder) { return std::ssize(folder.pictures) < options.least_per_class; });
+  require(folders.size() >= 2, "needs two or more classes with at least ", options.least_per_class, " pictures, got ",
+          folders.size());
   ImageFolderFiles files;
   for (const ClassFolder& folder : folders) files.classes.push_back(folder.name);
   files.validation = files_of_part(parts.validation, files.classes, options.per_class);
@@ -189,6 +199,7 @@ class DecodedPictures {
 }  // namespace detail
 
 /// Loads a folder with one sub-folder of pictures for each class, or one with such folders as train/, val/ and test/.
+/// Without class folders, names such as Ada_Lovelace_0001.jpg give the classes.
 /// A part without a folder is cut from the end of each class, in natural order of names: validation, then test.
 inline ImageFolder load_image_folder(const std::filesystem::path& root, const ImageFolderOptions& options = {}) {
   detail::require_picture_size(options.size);

@@ -24,7 +24,7 @@ inline std::filesystem::path find_mnist_file(const std::filesystem::path& folder
     }
   }
   fail(folder.string(), ": found no ", stem, "-idx", rank,
-       "-ubyte, gzipped or not; put the data set's four files there");
+       "-ubyte, gzipped or not; put the data set's four files there, or get them with `gestalt data fetch`");
 }
 
 }  // namespace detail

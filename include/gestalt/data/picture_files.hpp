@@ -8,6 +8,7 @@
 #include <array>
 #include <cctype>
 #include <filesystem>
+#include <map>
 #include <string>
 #include <utility>
 #include <vector>
@@ -87,6 +88,21 @@ inline std::vector<ClassFolder> class_folders(const std::filesystem::path& folde
     if (!is_directory(entry)) continue;
     Paths pictures = pictures_below(entry, {canonical(folder)});
     if (!pictures.empty()) classes.push_back({entry.filename().string(), std::move(pictures)});
+  }
+  return classes;
+}
+
+/// Sorts pictures named like Ada_Lovelace_0001.jpg into classes. Gives none unless all are named so.
+inline std::vector<ClassFolder> classes_by_name(const Paths& pictures) {
+  std::vector<ClassFolder> classes;
+  std::map<std::string, std::size_t> numbers;
+  for (const std::filesystem::path& picture : pictures) {
+    const std::string stem = picture.stem().string();
+    const std::size_t mark = stem.find_last_not_of("0123456789");
+    if (mark == stem.npos || mark == 0 || mark + 1 == stem.size() || stem[mark] != '_') return {};
+    const auto [entry, is_new] = numbers.try_emplace(stem.substr(0, mark), classes.size());
+    if (is_new) classes.push_back({entry->first, {}});
+    classes[entry->second].pictures.push_back(picture);
   }
   return classes;
 }

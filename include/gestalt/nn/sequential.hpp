@@ -37,6 +37,14 @@ class Sequential : public Module {
     fail("cannot cut the network after '", last, "'; its stages are:", known);
   }
 
+  /// The rest: what follows one of its own layers.
+  Sequential after(const std::string& last) const {
+    Sequential part;
+    for (const auto& [name, layer] : std::span(children()).subspan(up_to(last).children().size()))
+      part.add(name, layer);
+    return part;
+  }
+
  protected:
   Tensor forward(const Tensor& x) const override { return FusedChain(children()).run(x); }
 };

@@ -1,0 +1,86 @@
+#pragma once
+
+// The part of a network that inference runs through: up from the state that it changes to the stage where the error
+// is taken, and back down.
+
+#include <gestalt/models/resnet/classifier.hpp>
+
+#include <functional>
+#include <limits>
+#include <string>
+#include <vector>
+
+namespace gestalt::illusion {
+
+using Encoder = std::function<Tensor(const Tensor&)>;
+
+/// Weakens the error on its way back through one layer. The activity on its way up stays as it was.
+struct Lesion {
+  nn::Sequential network;
+  std::string layer;
+  /// One number, or [channels, 1, 1]. 0 cuts the feedback, and 1 leaves it whole.
+  Tensor gain;
+};
+
+struct Pathway {
+  /// From the state to the stage that feedback starts from.
+  Encoder above;
+  /// From pictures to the state. Without it, the state is the picture.
+  Encoder below{};
+  /// The range of the state's values.
+  double lowest = 0, highest = 1;
+  /// They attach probes to their network, so no other thread may use it meanwhile.
+  std::vector<Lesion> lesions{};
+
+  Tensor state_of(const Tensor& pictures) const { return below ? below(pictures) : pictures; }
+
+  /// The pictures that would cause these states, found by descent from the stimuli. This is only for us to look at.
+  Tensor pictures_of(const Tensor& states, const Tensor& stimuli) const {
+    if (!below) return states;
+    const Tensor pictures = stimuli.clone().requires_grad();
+    optim::Adam optimizer({pictures}, {.learning_rate = 0.03});
+    for (int step = 0; step < 100; ++step) {
+      optimizer.zero_grad();
+      mse_loss(below(pictures), states, Reduction::Sum).backward();
+      optimizer.step();
+      pictures.assign(clamp(pictures.detach(), 0, 1));
+    }
+    return pictures.detach();
+  }
+
+  /// Feedback to the state, passed on down to the pixels.
+  Tensor at_pixels(const Tensor& feedback, const Tensor& pictures) const {
+    if (!below) return feedback;
+    const Tensor input = pictures.detach().requires_grad();
+    return grad(below(input), {input}, {.error = feedback})[0];
+  }
+};
+
+/// `top` is a stage such as "layer3", or "fc" for the logits. `state` is "pixels" or an earlier stage.
+inline Pathway pathway_of(const resnet::Classifier& classifier, const std::string& top,
+                          const std::string& state = "pixels") {
+  if (state == "pixels") return {classifier.up_to(top)};
+  const nn::Sequential above = classifier.network.up_to(top).after(state);
+  require(!above.children().empty(), "the state needs to lie below the stage that feedback starts from, but both are '",
+          top, "'");
+  constexpr double infinity = std::numeric_limits<double>::infinity();
+  const bool rectified = state != "conv1" && state != "bn1";
+  return {above, classifier.up_to(state), rectified ? 0 : -infinity, infinity};
+}
+
+/// What any layer, such as "layer1.0.conv2", does in a given state.
+inline Tensor activity_of(const resnet::Classifier& classifier, const std::string& layer, const Tensor& values,
+                          const std::string& state = "pixels") {
+  if (layer == state) return values;
+  const NoGrad no_grad;
+  const nn::Probe probe(classifier.network, layer);
+  const nn::Sequential part = classifier.network.up_to(layer.substr(0, layer.find('.')));
+  if (state == "pixels") {
+    part(classifier.normalize(values));
+  } else {
+    part.after(state)(values);
+  }
+  return probe.activation();
+}
+
+}  // namespace gestalt::illusion

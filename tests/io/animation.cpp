@@ -1,0 +1,31 @@
+#include <gestalt/io/animation.hpp>
+
+#include <gestalt/core/random.hpp>
+
+#include <webp/demux.h>
+
+#include "files.hpp"
+
+namespace gestalt::file_tests {
+
+TEST_CASE("an animation plays back every frame without loss") {
+  const ScratchFolder folder;
+  const std::vector<Tensor> frames{rand({3, 5, 7}), rand({3, 5, 7}), rand({3, 5, 7})};
+  save_animation(folder / "a.webp", frames, 50);
+  const std::string bytes = read_file(folder / "a.webp");
+  const WebPData data{reinterpret_cast<const std::uint8_t*>(bytes.data()), bytes.size()};
+  const std::unique_ptr<WebPAnimDecoder, void (*)(WebPAnimDecoder*)> decoder(WebPAnimDecoderNew(&data, nullptr),
+                                                                             WebPAnimDecoderDelete);
+  int end = 0;
+  for (const Tensor& frame : frames) {
+    std::uint8_t* rgba = nullptr;
+    REQUIRE(WebPAnimDecoderGetNext(decoder.get(), &rgba, &end) != 0);
+    CHECK(largest_gap(generate({3, 5, 7}, float32, [&](Index i) { return rgba[i % 35 * 4 + i / 35] / 255.0; }), frame) <
+          0.002);
+  }
+  CHECK(end == 1050);
+  CHECK_THROWS_WITH(save_animation(folder / "a.webp", {frames[0], rand({3, 5, 8})}), ContainsSubstring("one shape"));
+  CHECK(read_file(folder / "a.webp") == bytes);
+}
+
+}  // namespace gestalt::file_tests

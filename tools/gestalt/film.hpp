@@ -1,0 +1,109 @@
+#pragma once
+
+// The steps of one inference: as a strip, as an animation, and as a table on a page.
+
+#include "page.hpp"
+
+#include <gestalt/io/animation.hpp>
+#include <gestalt/models/illusion/inference.hpp>
+#include <gestalt/models/illusion/regions.hpp>
+
+#include <algorithm>
+#include <string>
+#include <vector>
+
+namespace gestalt::command {
+
+/// Rows of pictures of one size, with white lines between them.
+inline Tensor contact_sheet(const std::vector<std::vector<Tensor>>& rows) {
+  const auto join = [](const std::vector<Tensor>& pictures, Index axis) {
+    Shape gap = pictures[0].shape();
+    gap[axis] = 2;
+    std::vector<Tensor> parts;
+    for (const Tensor& picture : pictures) parts.insert(parts.end(), {picture, ones(gap)});
+    parts.pop_back();
+    return concatenate(parts, axis);
+  };
+  std::vector<Tensor> lines;
+  lines.reserve(rows.size());
+  for (const std::vector<Tensor>& row : rows) lines.push_back(join(row, 2));
+  return join(lines, 1);
+}
+
+class Film {
+ public:
+  /// Large pictures get fewer frames, and so do states that are slow to turn into pictures.
+  Film(illusion::Pathway pathway, const Tensor& stimulus, Index steps)
+      : pathway_(std::move(pathway)),
+        stimulus_(stimulus),
+        wanted_(pathway_.below ? stills : std::clamp<Index>((Index{1} << 22) / stimulus.elements(), stills, 40)),
+        steps_(steps) {}
+
+  /// Keeps the first step, the latest, and evenly spaced ones between.
+  void see(Index step, const Tensor& state, const Tensor& feedback) {
+    const auto is_kept = [&](Index i) { return i == 1 || i * wanted_ / steps_ > (i - 1) * wanted_ / steps_; };
+    if (!frames_.empty() && !is_kept(frames_.back().step)) frames_.pop_back();
+    frames_.push_back({step, state, feedback});
+  }
+
+  /// Fewer than were asked for, if inference converged.
+  Index steps_taken() const { return frames_.empty() ? 0 : frames_.back().step; }
+
+  /// The stimulus and a few steps in a row, each above its feedback.
+  Tensor strip() const {
+    std::vector<Tensor> pictures{stimulus_}, feedback{ones_like(stimulus_)};
+    for (const Frame& still : develop(stills)) pictures.push_back(still.state), feedback.push_back(still.feedback);
+    return contact_sheet({pictures, feedback});
+  }
+
+  void show(Page& page) const {
+    if (frames_.empty()) return;
+    page.add(tag("h2", "Step by step"));
+    page.add(tag("p",
+                 "The feedback is the error that backprop brings down to the pixels. Grey is none, and each picture is "
+                 "scaled to its own strongest value."));
+    std::vector<std::string> headings{"Step"};
+    std::vector<Html> pictures{escaped("Percept")}, feedback{escaped("Feedback")};
+    for (const auto& [step, picture, error] : develop(stills)) {
+      headings.push_back(text(step));
+      pictures.push_back(page.picture(text("step-", step), picture, text("Step ", step), 128));
+      feedback.push_back(page.picture(text("feedback-", step), error, text("Feedback at step ", step), 128));
+    }
+    page.add(table(headings, {pictures, feedback}));
+    if (std::max(stimulus_.size(1), stimulus_.size(2)) > max_animation_side) return;
+    std::vector<Tensor> all{stimulus_};
+    for (const Frame& frame : develop(wanted_)) all.push_back(frame.state);
+    save_animation(page.folder() / "animation.webp", all);
+    page.add(tag("details",
+                 tag("summary", "Play the animation") + image("animation.webp", "The percept, step by step", 384)));
+  }
+
+ private:
+  static constexpr Index stills = 5;  // besides the first step
+
+  struct Frame {
+    Index step;
+    Tensor state, feedback;
+  };
+
+  /// The first frame and up to so many others, as pictures.
+  std::vector<Frame> develop(Index count) const {
+    std::vector<Frame> chosen;
+    const Index kept = std::ssize(frames_);
+    for (Index i = 0; i < kept; ++i) {
+      if (i > 0 && (i + 1) * count / kept == i * count / kept) continue;
+      const Tensor picture = pathway_.pictures_of(frames_[i].state, stack({stimulus_}));
+      const Tensor feedback = illusion::entry_of(pathway_.at_pixels(frames_[i].feedback, picture), 0);
+      chosen.push_back(
+          {frames_[i].step, illusion::entry_of(picture, 0), 0.5 + 0.5 * feedback / (max(abs(feedback)) + 1e-30)});
+    }
+    return chosen;
+  }
+
+  illusion::Pathway pathway_;
+  Tensor stimulus_;
+  Index wanted_, steps_;
+  std::vector<Frame> frames_;
+};
+
+}  // namespace gestalt::command

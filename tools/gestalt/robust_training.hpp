@@ -1,0 +1,71 @@
+#pragma once
+
+// Robust training as the commands run it: with progress, and with a checkpoint on Ctrl-C.
+
+#include "progress.hpp"
+
+#include <gestalt/models/resnet/robust.hpp>
+
+#include <csignal>
+
+namespace gestalt::command {
+
+inline ImageFolder read_pictures(const std::filesystem::path& folder, ImageFolderOptions options) {
+  require(is_directory(folder), folder.string(),
+          ": no such folder; give one with a sub-folder of pictures for each class, or get a data set with `gestalt "
+          "data fetch`");
+  ProgressBar bar("reading pictures");
+  options.progress = [&](Index done, Index total) { bar.update(done, total); };
+  return load_image_folder(folder, options);
+}
+
+/// While one of these lives, the first Ctrl-C only asks the program to stop. A second one ends it at once.
+class Interrupt {
+ public:
+  Interrupt() { handle_with(note); }
+  ~Interrupt() { handle_with(SIG_DFL); }
+  Interrupt(const Interrupt&) = delete;
+  Interrupt& operator=(const Interrupt&) = delete;
+
+  static bool came() { return asked != 0; }
+
+ private:
+  static void handle_with(void (*handler)(int)) {
+    for (const int signal : {SIGINT, SIGTERM}) std::signal(signal, handler);
+  }
+
+  static void note(int signal) {
+    asked = 1;
+    std::signal(signal, SIG_DFL);
+  }
+
+  static inline volatile std::sig_atomic_t asked = 0;
+};
+
+/// Leaves checkpoint.safetensors in the folder as it goes, and model.safetensors at the end.
+inline resnet::Classifier train_into(const std::filesystem::path& out, const ImageFolder& folder,
+                                     const resnet::Recipe& recipe) {
+  const std::filesystem::path checkpoint = out / "checkpoint.safetensors";
+  ProgressBar bar("training");
+  const auto first_classes = std::span(folder.classes).first(std::min<std::size_t>(folder.classes.size(), 5));
+  bar.say(fmt::format("{} classes ({}{}); {} pictures to train on, {} to validate, {} to test{}", folder.classes.size(),
+                      fmt::join(first_classes, ", "), folder.classes.size() > 5 ? ", ..." : "", folder.train.size,
+                      folder.validation.size, folder.test.size, exists(checkpoint) ? "; found a checkpoint" : ""));
+  const Interrupt interrupt;
+  const auto classifier = resnet::train_robust(folder, recipe, checkpoint, [&](const Progress& progress) {
+    const History& history = progress.history;
+    bar.update(history.steps, progress.total_steps, fmt::format("loss {:.3f}", progress.loss));
+    if (progress.epoch_ended) {
+      const std::string score =
+          fmt::format(", validation accuracy at the training radius {:.1f}%", 100 * history.epochs.back().score);
+      bar.say(fmt::format("epoch {}/{}: loss {:.3f}{}", history.epochs.size(), recipe.epochs,
+                          history.epochs.back().loss, folder.validation.size > 0 ? score : ""));
+    }
+    return !Interrupt::came();
+  });
+  require(classifier.has_value(), "stopped, and saved ", checkpoint.string(), "; run the same command to go on");
+  resnet::save_classifier(out / "model.safetensors", *classifier);
+  return *classifier;
+}
+
+}  // namespace gestalt::command
