@@ -53,7 +53,7 @@ struct Figures {
     }
     std::map<double, resnet::Classifier> by_radius;
     for (const double radius : {0.0, 0.25, 0.75, 1.5, 3.0})
-      by_radius.emplace(radius, object_network(text("radius-", radius), {.radius = radius, .epochs = 4}));
+      by_radius.emplace(radius, object_network(text("radius-", radius), {.radius = radius, .epochs = 3}));
     return figures.limits(by_radius);
   }
 
