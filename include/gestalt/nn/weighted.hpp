@@ -16,15 +16,15 @@ namespace gestalt::nn {
 /// about to be replaced.
 class SkipInitialization {
  public:
-  SkipInitialization() : before_(std::exchange(active_, true)) {}
-  ~SkipInitialization() { active_ = before_; }
+  SkipInitialization() : before_(std::exchange(skipping, true)) {}
+  ~SkipInitialization() { skipping = before_; }
   SkipInitialization(const SkipInitialization&) = delete;
   SkipInitialization& operator=(const SkipInitialization&) = delete;
 
-  static bool active() { return active_; }
+  static bool active() { return skipping; }
 
  private:
-  static inline thread_local bool active_ = false;
+  static inline thread_local bool skipping = false;
   bool before_;
 };
 
