@@ -1,7 +1,7 @@
 gestalt_need_catch()
 
 file(GLOB_RECURSE test_sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} *.cpp)
-list(FILTER test_sources EXCLUDE REGEX "^consumer/")
+list(FILTER test_sources EXCLUDE REGEX "^(consumer|real_networks)/")
 
 gestalt_program(gestalt_tests ${test_sources})
 target_include_directories(gestalt_tests PRIVATE .)
@@ -33,6 +33,10 @@ if(GESTALT_INSTALL)
   add_test(NAME consumer COMMAND ${CMAKE_COMMAND} -DCHECKOUT=${PROJECT_SOURCE_DIR} -DBUILD=${PROJECT_BINARY_DIR}
     -DGENERATOR=${CMAKE_GENERATOR} -DCOMPILER=${CMAKE_CXX_COMPILER} -P ${CMAKE_CURRENT_SOURCE_DIR}/consumer/check.cmake)
 endif()
+
+# Built on request, for real_networks/compare.py.
+gestalt_program(gestalt_logits real_networks/logits.cpp)
+set_target_properties(gestalt_logits PROPERTIES EXCLUDE_FROM_ALL ON)
 
 # Never built: it puts the consumer's sources into compile_commands.json, where clang-tidy looks.
 file(GLOB consumer_sources CONFIGURE_DEPENDS consumer/*.cpp)
