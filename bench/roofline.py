@@ -16,5 +16,5 @@ def plot_roofline(path: Path, peak: float, bandwidth: float, points: list[tuple[
     axes.scatter(intensity, theirs, color="#d55e00", marker="x", label="PyTorch")
     axes.set(xlabel="Nominal FLOP for each byte", ylabel="Nominal GFLOP/s")
     axes.set_title("Convolutions and dense layers of the sweep, forward and backward")
-    axes.legend(loc="lower right")
+    figure.legend(loc="outside lower center", ncols=3, frameon=False, columnspacing=1)
     figure.savefig(path, metadata={"Date": None})

@@ -35,9 +35,10 @@ if(GESTALT_INSTALL)
     -DGENERATOR=${CMAKE_GENERATOR} -DCOMPILER=${CMAKE_CXX_COMPILER} -P ${CMAKE_CURRENT_SOURCE_DIR}/consumer/check.cmake)
 endif()
 
-# Built on request, for real_networks/compare.py.
+# Built on request, for the scripts in real_networks/.
 gestalt_program(gestalt_logits real_networks/logits.cpp)
-set_target_properties(gestalt_logits PROPERTIES EXCLUDE_FROM_ALL ON)
+gestalt_program(gestalt_inference real_networks/inference.cpp)
+set_target_properties(gestalt_logits gestalt_inference PROPERTIES EXCLUDE_FROM_ALL ON)
 
 # Never built: it puts the consumer's sources into compile_commands.json, where clang-tidy looks.
 file(GLOB consumer_sources CONFIGURE_DEPENDS consumer/*.cpp)

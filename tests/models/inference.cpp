@@ -64,9 +64,9 @@ TEST_CASE("each picture stops once its objective has levelled off") {
   const Tensor grey = full({2, 3, 16, 16}, 0.5);
   const Tensor seen = generate(grey.shape(), float32, [](Index i) { return i < 4 || i >= 768; });
   std::vector<Tensor> states;
-  infer({[&](const Tensor& x) { return x * seen; }}, grey,
-        {.steps = 1000, .step = 1, .diffusion = 1e-4, .tolerance = 0.01}, {0},
-        [&](Index, const Tensor& state, const Tensor&) { states.push_back(state); });
+  illusion::infer({[&](const Tensor& x) { return x * seen; }}, grey,
+                  {.steps = 1000, .step = 1, .diffusion = 1e-4, .tolerance = 0.01}, {0},
+                  [&](Index, const Tensor& state, const Tensor&) { states.push_back(state); });
   CHECK((40 < states.size() && states.size() < 1000));
   CHECK(same_bits(illusion::entry_of(states[35], 0), illusion::entry_of(states.back(), 0)));
   CHECK(!same_bits(illusion::entry_of(states[35], 1), illusion::entry_of(states.back(), 1)));

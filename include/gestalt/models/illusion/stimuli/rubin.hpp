@@ -12,19 +12,19 @@ namespace gestalt::illusion {
 
 /// Half the vase's width, in units of half the figure's side, at a height from 0 (top) to 1.
 inline double vase_profile(double height) {
-  constexpr std::array<Point, 13> knots{{{1.30, 0.00},
-                                         {0.72, 0.16},  // forehead
-                                         {0.60, 0.28},  // brow
-                                         {0.70, 0.35},  // eye
-                                         {0.18, 0.52},  // tip of the nose
-                                         {0.52, 0.58},
-                                         {0.38, 0.65},  // upper lip
-                                         {0.58, 0.69},
-                                         {0.44, 0.73},  // lower lip
-                                         {0.64, 0.79},
-                                         {0.56, 0.87},  // chin
-                                         {1.10, 0.95},
-                                         {1.30, 1.00}}};
+  constexpr std::array<Point, 13> knots{{{1.40, 0.00},
+                                         {0.84, 0.15},  // forehead
+                                         {0.72, 0.27},  // brow
+                                         {0.80, 0.33},  // eye
+                                         {0.36, 0.52},  // tip of the nose
+                                         {0.64, 0.58},
+                                         {0.54, 0.65},  // upper lip
+                                         {0.70, 0.69},
+                                         {0.58, 0.73},  // lower lip
+                                         {0.75, 0.79},
+                                         {0.68, 0.87},  // chin
+                                         {1.16, 0.95},
+                                         {1.40, 1.00}}};
   std::size_t i = 0;
   while (i + 2 < knots.size() && knots[i + 1].y < height) ++i;
   // A cubic from knot to knot, flat where the outline turns back.
