@@ -66,7 +66,7 @@ TEST_CASE("classify refuses bad input in one line that names the cause") {
   for (const auto& [arguments, cause] : std::vector<std::pair<std::string, std::string>>{
            {"missing.png", "missing.png: cannot open"},
            {"two", "two: is not a PNG"},
-           {"five.npy", "five.npy: needs pictures of shape N x 3 x H x W, got [2, 5, 8, 8]"},
+           {"five.npy", "five.npy: needs shape H x W, 3 x H x W, H x W x 3 or N x 3 x H x W, got [2, 5, 8, 8]"},
            {"none.npy", "got [0, 3, 8, 8]"},
            {"levels.npy", "needs values from 0 to 1"},
            {"x.npy --size 32", "--size applies only to a picture"},

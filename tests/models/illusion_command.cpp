@@ -57,8 +57,9 @@ TEST_CASE("any layer can be recorded at every step, and its feedback cut") {
   CHECK(same_bits(slice(pixels, 0, 4, 5), stack({load_npy(shell.folder / "o/percept.npy")})));
   CHECK(relative_error(load_npy(shell.folder / "o/activity-layer2.npy"), shipped("objects").up_to("layer2")(pixels)) <
         1e-4);
-  REQUIRE(shell.run("illusion --lesion layer1 0 kanizsa --steps 4 --diffusion 0 --controls false --out cut") == 0);
-  CHECK(same_bits(load_npy(shell.folder / "cut/percept.npy"), load_npy(shell.folder / "cut/stimulus.npy")));
+  REQUIRE(shell.run("illusion --lesion layer1 0 kanizsa --steps 4 --diffusion 0 --controls false --out o") == 0);
+  CHECK(same_bits(load_npy(shell.folder / "o/percept.npy"), load_npy(shell.folder / "o/stimulus.npy")));
+  CHECK(!exists(shell.folder / "o/activity-layer2.npy"));  // it belonged to the first run
 }
 
 TEST_CASE("the authors' networks get their presets, and options override them") {

@@ -23,27 +23,23 @@ class Pictures {
                array_->shape().rank() != 4) {
       single_ = load_pictures(path)[0];
     }
-    shape_ = single_.defined() ? Shape{1, 3, single_.size(1), single_.size(2)} : array_->shape();
-    const auto is_channels = [&](Index axis) { return shape_[axis] == 1 || shape_[axis] == 3; };
-    require(shape_.elements() > 0 && (is_channels(1) || is_channels(3)), path,
-            ": needs pictures of shape N x 3 x H x W, got ", shape_);
-    channels_last_ = !is_channels(1);
-    if (channels_last_) shape_ = {shape_[0], shape_[3], shape_[1], shape_[2]};
+    require(!array_ || array_->shape().elements() > 0, path, ": is empty");
+    const Tensor first = batch(0, 1);
+    size_ = {first.size(2), first.size(3)};
     require(pixels() <= 4096 * 4096, path, ": has pictures of ", size(),
             ", past the limit of 4096x4096 pixels in all; make them smaller");
   }
 
   bool is_array() const { return file_.bytes().starts_with(detail::npy_magic); }
-  Index count() const { return shape_[0]; }
-  Size2 size() const { return {shape_[2], shape_[3]}; }
-  Index pixels() const { return shape_[2] * shape_[3]; }
+  Index count() const { return array_ && !single_.defined() ? array_->shape()[0] : 1; }
+  Size2 size() const { return size_; }
+  Index pixels() const { return size_.h * size_.w; }
 
   /// [end - first, 3, H, W], in 0 to 1.
   Tensor batch(Index first, Index end) const {
     if (!array_ || single_.defined()) return stack({single_});
     const Tensor values = detail::naming_file(path_, [&, rows = array_->rows(first, end)] { return rows.load(); });
-    const Tensor levels = levels_of({values, array_->type()}, path_);
-    return broadcast_to(channels_last_ ? permute(levels, {0, 3, 1, 2}) : levels, {end - first, 3, size().h, size().w});
+    return stack(pictures_in({values, array_->type()}, path_));
   }
 
  private:
@@ -51,8 +47,7 @@ class Pictures {
   MappedFile file_;
   std::optional<StoredTensor> array_;
   Tensor single_;
-  Shape shape_;
-  bool channels_last_ = false;
+  Size2 size_ = 0;
 };
 
 struct Classify {

@@ -5,6 +5,7 @@
 #include <gestalt/core/threads.hpp>
 #include <gestalt/io/file.hpp>
 #include <gestalt/io/format.hpp>
+#include <gestalt/io/npy.hpp>
 #include <gestalt/kernels/cpu/isa.hpp>
 
 #include <fmt/format.h>
@@ -12,6 +13,7 @@
 
 #include <cstdint>
 #include <filesystem>
+#include <map>
 #include <string>
 
 namespace gestalt::command {
@@ -45,6 +47,20 @@ struct Common {
     std::error_code failure;
     create_directories(out, failure);
     require(!failure, out.string(), ": cannot make this folder (", failure.message(), "); choose another with --out");
+  }
+
+  /// Writes these arrays, removes any others that the last run here listed as its "arrays", and returns their names.
+  Json replace_arrays(const std::map<std::string, Tensor>& arrays) const {
+    Json names;
+    for (const auto& [name, values] : arrays) save_npy(out / name, values), names.push_back(name);
+    const Json last =
+        exists(out / "result.json") ? Json::parse(read_file(out / "result.json"), nullptr, false) : Json();
+    for (const Json& entry : last.contains("arrays") ? last["arrays"] : Json()) {
+      const std::filesystem::path name =
+          std::filesystem::path(entry.is_string() ? entry.get<std::string>() : "").filename();
+      if (name.extension() == ".npy" && !arrays.contains(name)) remove(out / name);
+    }
+    return names;
   }
 
   /// Writes result.json, with the settings that all commands have, and prints it or the summary.

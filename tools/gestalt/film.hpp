@@ -33,21 +33,17 @@ inline Tensor contact_sheet(const std::vector<std::vector<Tensor>>& rows) {
 class Film {
  public:
   /// Large pictures get fewer frames, and so do states that are slow to turn into pictures.
-  Film(illusion::Pathway pathway, const Tensor& stimulus, Index steps)
+  Film(illusion::Pathway pathway, const Tensor& stimulus)
       : pathway_(std::move(pathway)),
         stimulus_(stimulus),
-        wanted_(pathway_.below ? stills : std::clamp<Index>((Index{1} << 22) / stimulus.elements(), stills, 40)),
-        steps_(steps) {}
+        wanted_(pathway_.below ? 2 * stills : std::clamp<Index>((Index{1} << 22) / stimulus.elements(), stills, 40)) {}
 
-  /// Keeps the first step, the latest, and evenly spaced ones between.
+  /// Keeps the first step, the latest, and evenly spaced ones between. Nobody knows yet which will be the last.
   void see(Index step, const Tensor& state, const Tensor& feedback) {
-    const auto is_kept = [&](Index i) { return i == 1 || i * wanted_ / steps_ > (i - 1) * wanted_ / steps_; };
-    if (!frames_.empty() && !is_kept(frames_.back().step)) frames_.pop_back();
+    if (step > wanted_ * stride_) stride_ *= 2;
+    std::erase_if(frames_, [&](const Frame& frame) { return frame.step > 1 && frame.step % stride_ != 0; });
     frames_.push_back({step, state, feedback});
   }
-
-  /// Fewer than were asked for, if inference converged.
-  Index steps_taken() const { return frames_.empty() ? 0 : frames_.back().step; }
 
   /// The stimulus and a few steps in a row, each above its feedback.
   Tensor strip() const {
@@ -102,7 +98,7 @@ class Film {
 
   illusion::Pathway pathway_;
   Tensor stimulus_;
-  Index wanted_, steps_;
+  Index wanted_, stride_ = 1;
   std::vector<Frame> frames_;
 };
 

@@ -35,12 +35,11 @@ class Illusion {
     const Stimuli stimuli = stimulus.make(*controls, result);
     const std::vector<Trial> trials = plan(classifier, stimuli);
     const Trial& first = trials[0];
-    stimuli.measure.at_places(first.shown.picture, first.shown.picture);  // so that a bad place fails before the work
     std::map<std::string, std::vector<Tensor>> activities = start_recording(classifier, first);
     common.start();
 
     ProgressBar bar("inferring");
-    Film film(first.pathway, first.shown.picture, first.settings.steps);
+    Film film(first.pathway, first.shown.picture);
     const illusion::Observer watch = [&](Index step, const Tensor& state, const Tensor& feedback) {
       film.see(step, state, feedback);
       for (auto& [layer, steps] : activities) steps.push_back(activity(classifier, layer, state));
@@ -60,12 +59,15 @@ class Illusion {
     if (*seeds > 1)
       illusion::infer(first.pathway, stack({outcome.stimulus}), first.settings, {common.seed + shown}, watch);
 
-    save_arrays(conditions, shown);
-    for (const auto& [layer, steps] : activities)
-      save_npy(common.out / ("activity-" + layer + ".npy"), concatenate(steps));
+    std::map<std::string, Tensor> arrays = arrays_of(conditions, shown);
+    for (const auto& [layer, steps] : activities) arrays["activity-" + layer + ".npy"] = concatenate(steps);
+    result["arrays"] = common.replace_arrays(arrays);
     save_png(common.out / "strip.png", film.strip());
-    result.update({{"shown_seed", common.seed + shown}, {"steps_taken", film.steps_taken()}});
-    for (const Condition& condition : conditions) result["order"].push_back(condition.name);
+    result["shown_seed"] = common.seed + shown;
+    for (const Condition& condition : conditions) {
+      result["order"].push_back(condition.name);
+      result["steps_taken"].push_back(condition.outcome.steps);
+    }
     if (!stimuli.measure.places.empty()) {
       result.update({{"score", outcome.score()}, {"places", stimuli.measure.places}});
       for (const Condition& condition : conditions)
@@ -149,16 +151,18 @@ class Illusion {
     return activities;
   }
 
-  void save_arrays(const std::vector<Condition>& conditions, std::size_t shown) const {
-    save_npy(common.out / "stimulus.npy", conditions[0].outcome.stimulus);
-    save_npy(common.out / "percept.npy", conditions[0].outcome.percepts[shown]);
+  static std::map<std::string, Tensor> arrays_of(const std::vector<Condition>& conditions, std::size_t shown) {
+    std::map<std::string, Tensor> arrays{{"stimulus.npy", conditions[0].outcome.stimulus},
+                                         {"percept.npy", conditions[0].outcome.percepts[shown]}};
     std::vector<Tensor> all;
     all.reserve(conditions.size());
     for (const Condition& condition : conditions) all.push_back(stack(condition.outcome.percepts));
     if (std::ranges::all_of(all, [&](const Tensor& each) { return each.shape() == all[0].shape(); })) {
-      return save_npy(common.out / "percepts.npy", stack(all));
+      arrays["percepts.npy"] = stack(all);
+    } else {
+      for (std::size_t i = 0; i < all.size(); ++i) arrays[text("percepts-", i, ".npy")] = all[i];
     }
-    for (std::size_t i = 0; i < all.size(); ++i) save_npy(common.out / text("percepts-", i, ".npy"), all[i]);
+    return arrays;
   }
 
   Page make_page(const Stimuli& stimuli, const std::vector<Condition>& conditions, std::size_t shown,
@@ -170,7 +174,7 @@ class Illusion {
                            at_pixels ? "the picture" : "the activity at " + inference.state,
                            " instead of the weights. The percept is ",
                            at_pixels ? "the picture" : "the picture that would cause that activity", " after ",
-                           film.steps_taken(), " such steps.")));
+                           conditions[0].outcome.steps[shown], " such steps.")));
     const auto other = std::ranges::find(conditions, network == "faces" ? "objects" : "faces", &Condition::name);
     const bool two_priors = stimulus.drawn() != nullptr && other != conditions.end();
     const auto show = [&](const std::string& name, const Tensor& picture, const std::string& caption) {

@@ -22,7 +22,7 @@ class IllusionFigures {
   IllusionFigures(std::filesystem::path out, std::uint64_t seed) : out_(std::move(out)), seeds_{seed} {}
 
   Json kanizsa() const {
-    Film film(intact_, figure_, ours_.settings.steps);
+    Film film(intact_, figure_);
     illusion::infer(intact_, stack({figure_}), ours_.settings, {seeds_.first + run(intact_).median_run()},
                     std::bind_front(&Film::see, &film));
     save_png(out_ / "kanizsa.png", enlarged(film.strip()));
@@ -63,7 +63,7 @@ class IllusionFigures {
   Json other_stimuli() const {
     Json numbers;
     std::vector<std::vector<Tensor>> rows;
-    for (const auto& [name, make] : illusion::stimuli) {
+    for (const auto& [name, make, has_support, has_spacing] : illusion::stimuli) {
       if (name == "rubin") continue;
       const illusion::Experiment experiment = make({});
       Json& own = numbers[std::string(name)];
@@ -94,12 +94,17 @@ class IllusionFigures {
         const Tensor stimulus = vase.draw(shape);
         Json& own = numbers[shape][polarity] = {{"judge on the stimulus", rounded(judge(stimulus))}};
         rows[0].push_back(stimulus);
+        std::vector<Tensor> of_objects;
         for (std::size_t i = 0; i < networks.size(); ++i) {
           const illusion::Outcome outcome = illusion::run(illusion::pathway_of(networks[i].second, preset.stage),
                                                           stimulus, vase.measure, preset.settings, {seeds_.first, 32});
           illusion::Numbers odds;
           for (const Tensor& percept : outcome.percepts) odds.push_back(judge(percept));
           own[networks[i].first] = {{"flanks", summary_of(outcome.scores())}, {"judge", summary_of(odds)}};
+          if (i == 0) of_objects = outcome.percepts;
+          if (i > 0)
+            own[networks[i].first]["grey distance from objects"] =
+                summary_of(grey_distances(outcome.percepts, of_objects));
           rows[i + 1].push_back(outcome.percepts[outcome.median_run()]);
         }
         rows.back().push_back(broadcast_to(illusion::luminance(rows[networks.size()].back()), stimulus.shape()));
@@ -142,7 +147,7 @@ class IllusionFigures {
       return sweep(label, {0, 0.2, 0.4, 0.6, 0.8, 1},
                    [&](double gain) { return lesioned(layer, full({}, gain), top); });
     };
-    std::vector<Panel> panels{{"All feedback, from each stage", "Share left"},
+    std::vector<Panel> panels{{"Feedback that starts at one stage", "Share left"},
                               {"Through one residual branch", "Share left"},
                               {"Through one shortcut", "Share left"}};
     for (const std::string stage : {"layer1", "layer2", "layer3"}) {
@@ -215,6 +220,16 @@ class IllusionFigures {
   static Json summary_of(const illusion::Numbers& values) {
     return {{"mean", rounded(illusion::mean_of(values))},
             {"standard error", rounded(illusion::standard_error_of(values))}};
+  }
+
+  /// The deviation of each pair's difference in grey, so that neither colour nor an even brightness counts.
+  static illusion::Numbers grey_distances(const std::vector<Tensor>& some, const std::vector<Tensor>& others) {
+    illusion::Numbers distances(some.size());
+    for (std::size_t i = 0; i < some.size(); ++i) {
+      distances[i] =
+          illusion::deviation_over(illusion::luminance(some[i] - others[i]), [](illusion::Point) { return true; });
+    }
+    return distances;
   }
 
   static Curve::Sample sample_at(double x, const illusion::Numbers& values) {

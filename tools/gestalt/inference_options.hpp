@@ -35,7 +35,7 @@ class InferenceOptions {
     add("--step", step_, "Length of each step, at 64x64 pixels");
     add("--diffusion", diffusion_, "Noise added at each step");
     add("--noise", noise_, "Noise in the reference");
-    add("--radius", radius_, "How far any pixel may move");
+    add("--radius", radius_, "How far any pixel, or unit of the state, may move");
     add("--distance", distance_, "Measure of the sensory error")->check(CLI::IsMember(distances));
     add("--normalize", normalize_, "Whether the network's input normalisation is on: true or false");
     add("--lesion", lesions_, "LAYER GAIN: scales the feedback through a layer; 0 cuts it. Repeatable")
@@ -54,6 +54,8 @@ class InferenceOptions {
     if (target_ && !objective_) objective_ = "target";
     require(target_.has_value() == (objective_ == "target"), "--objective target and --target CLASS go together");
     if (objective_) settings.objective = choice<illusion::Objective>(objectives, *objective_);
+    require(settings.objective == illusion::Objective::Sensory || !(noise_ || distance_),
+            "--noise and --distance apply only to the sensory objective; leave them out");
     if (target_) settings.target = class_number(classifier, *target_);
     if (distance_) settings.distance = choice<illusion::Distance>(distances, *distance_);
     preset.stage = stage_.value_or(settings.objective == illusion::Objective::Sensory ? preset.stage : "fc");
@@ -73,11 +75,10 @@ class InferenceOptions {
 
   illusion::Pathway pathway(const resnet::Classifier& classifier) const {
     illusion::Pathway way = illusion::pathway_of(as_used(classifier), preset.stage, state);
-    const nn::Sequential whole = classifier.network.up_to(preset.stage);
     for (const auto& [layer, gain] : lesions_) {
       require(std::abs(gain) <= 100, "--lesion needs a gain from -100 to 100, got ", gain);
-      (state == "pixels" ? whole : whole.after(state)).at(layer);  // or the feedback would never pass it
-      way.lesions.push_back({whole, layer, full({}, gain)});
+      illusion::require_between(classifier.network, layer, state, preset.stage);
+      way.lesions.push_back({classifier.network, layer, full({}, gain)});
     }
     return way;
   }

@@ -63,10 +63,8 @@ inline Tensor as_picture(Tensor x, const std::string& path, const Shape& in_file
   return broadcast_to(x, {3, x.size(1), x.size(2)});
 }
 
-/// A picture, or an npy array of one or several.
-inline std::vector<Tensor> load_pictures(const std::string& path) {
-  if (!MappedFile(path).bytes().starts_with(detail::npy_magic)) return {load_picture(path)};
-  const NpyFile file = load_npy_file(path);
+/// One picture, or with four axes several.
+inline std::vector<Tensor> pictures_in(const NpyFile& file, const std::string& path) {
   require(file.values.elements() > 0, path, ": is empty");
   const Tensor x = levels_of(file, path);
   if (x.rank() != 4) return {as_picture(x, path, x.shape())};
@@ -75,6 +73,12 @@ inline std::vector<Tensor> load_pictures(const std::string& path) {
     pictures[i] = as_picture(reshape(slice(x, 0, i, i + 1), {x.size(1), x.size(2), x.size(3)}), path, x.shape());
   }
   return pictures;
+}
+
+/// A picture, or an npy array.
+inline std::vector<Tensor> load_pictures(const std::string& path) {
+  if (!MappedFile(path).bytes().starts_with(detail::npy_magic)) return {load_picture(path)};
+  return pictures_in(load_npy_file(path), path);
 }
 
 inline Size2 with_shorter_side(const Tensor& picture, Index shorter, const std::string& path) {

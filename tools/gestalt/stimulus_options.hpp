@@ -54,7 +54,7 @@ class StimulusOptions {
       return command.add_option(name, value, help)->group(drawn_group);
     };
     add("--side", side_, "Side of the square, or width of the shape, in pixels")->default_str("half the size");
-    add("--support", given_.support, "Share of each side that Kanizsa's inducers cover");
+    add("--support", support_, "Share of each side that Kanizsa's inducers cover")->default_str(text(given_.support));
     add("--spacing", spacing_, "Distance between lines, in pixels")->default_str("size / 8");
     add("--line-width", line_, "Width of lines, in pixels")->default_str("size / 32");
     add("--right", given_.right, "Moves the figure this many pixels to the right");
@@ -64,12 +64,13 @@ class StimulusOptions {
     add("--polarity", polarity_, "light swaps the two greys")->check(CLI::IsMember({"dark", "light"}));
     add("--variant", variant, "Shows a control in the figure's place, by its name in the table of scores");
     const auto add_spans = [&](const std::string& name, std::vector<Corners>& spans, const std::string& help) {
-      command.add_option(name, spans, help)
+      const auto parse = [name, &spans](const std::vector<std::string>& all) {
+        for (const std::string& words : all) spans.push_back(corners_of(name, words));
+      };
+      command.add_option_function<std::vector<std::string>>(name, parse, help)
           ->group(pictures_group)
-          ->delimiter(',')
           ->allow_extra_args(false)
-          ->type_name("X1,Y1,X2,Y2")
-          ->default_str("");
+          ->type_name("X1,Y1,X2,Y2");
     };
     add_spans("--line", lines_, "Scores the edge that appears along a line, in the file's own pixels. Repeatable");
     add_spans("--region", regions_, "Scores the change of luminance between two corners. Repeatable");
@@ -84,7 +85,17 @@ class StimulusOptions {
   /// Adds what was chosen to the result. Without `controls`, a drawn figure comes alone.
   Stimuli make(bool controls, Json& result) const {
     result.update({{"stimulus", names.size() == 1 ? Json(names[0]) : Json(names)}, {"size", *size}});
-    return drawn() != nullptr ? draw(controls, result) : load(result);
+    Stimuli stimuli = drawn() != nullptr ? draw(controls, result) : load(result);
+    try {
+      stimuli.measure.at_places(stimuli.all[0].picture, stimuli.all[0].picture);  // so that it fails before the work
+    } catch (const Error&) {
+      fail(
+          drawn() != nullptr
+              ? "this figure leaves no pixel clear to score; raise --spacing or --size, or lower --line-width or --side"
+              : "a --line or --region takes in no pixel at this size; make it larger, move it from the border, or "
+                "raise --size");
+    }
+    return stimuli;
   }
 
   std::vector<std::string> names{"kanizsa"};
@@ -94,6 +105,16 @@ class StimulusOptions {
  private:
   using Corners = std::array<double, 4>;
 
+  static Corners corners_of(const std::string& option, const std::string& words) {
+    const std::vector<std::string> parts = CLI::detail::split(words, ',');
+    Corners corners{};
+    for (std::size_t i = 0; i < corners.size(); ++i) {
+      require(parts.size() == corners.size() && CLI::detail::lexical_cast(parts[i], corners[i]), option,
+              " needs four numbers, X1,Y1,X2,Y2, got '", words, "'");
+    }
+    return corners;
+  }
+
   static std::string known() {
     std::string all;
     for (const illusion::Stimulus& stimulus : illusion::stimuli) all += text(all.empty() ? "" : ", ", stimulus.name);
@@ -102,7 +123,10 @@ class StimulusOptions {
 
   Stimuli draw(bool controls, Json& result) const {
     const illusion::Figure usual = illusion::Figure::of_size(*size);
+    require(!support_ || drawn()->has_support, names[0], " has no --support; leave it out");
+    require(!spacing_ || drawn()->has_spacing, names[0], " has no --spacing; leave it out");
     illusion::Figure figure = given_;
+    figure.support = support_.value_or(usual.support);
     figure.size = *size, figure.side = side_.value_or(usual.side);
     figure.spacing = spacing_.value_or(usual.spacing), figure.line = line_.value_or(usual.line);
     result.update({{"figure", figure_json(figure)}, {"polarity", polarity_}, {"variant", variant}});
@@ -164,7 +188,7 @@ class StimulusOptions {
 
   illusion::Figure given_;
   std::optional<Index> side_;
-  std::optional<double> spacing_, line_;
+  std::optional<double> support_, spacing_, line_;
   std::string polarity_ = "dark";
   std::vector<Corners> lines_, regions_;
 };

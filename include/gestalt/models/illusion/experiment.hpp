@@ -68,6 +68,7 @@ struct Outcome {
   Tensor stimulus;
   std::vector<Tensor> percepts{};  // one for each seed, like the runs
   std::vector<Numbers> runs{};
+  std::vector<Index> steps{};  // fewer than were asked for, where a run converged
 
   /// The mean at each place.
   Numbers places() const {
@@ -104,12 +105,17 @@ struct Seeds {
 inline Outcome run(const Pathway& pathway, const Tensor& stimulus, const Measure& measure, const Settings& settings,
                    const Seeds& seeds = {}, const Observer& observe = {}) {
   require(0 < seeds.count && seeds.count <= 1000, "run: needs 1 to 1000 seeds, got ", seeds.count);
-  Outcome outcome{stimulus, std::vector<Tensor>(seeds.count), std::vector<Numbers>(seeds.count)};
+  Outcome outcome{stimulus, std::vector<Tensor>(seeds.count), std::vector<Numbers>(seeds.count),
+                  std::vector<Index>(seeds.count)};
   const Tensor batch = stack({stimulus});
   // One small picture cannot keep many threads busy, so each takes whole seeds, unless they would share probes.
   parallel_ranges(seeds.count, pathway.lesions.empty() ? 1 : seeds.count, [&](Index first, Index end) {
     for (Index i = first; i < end; ++i) {
-      const Tensor state = infer(pathway, batch, settings, {seeds.first + i}, i == 0 ? observe : Observer());
+      const auto count = [&](Index step, const Tensor& states, const Tensor& feedback) {
+        outcome.steps[i] = step;
+        if (i == 0 && observe) observe(step, states, feedback);
+      };
+      const Tensor state = infer(pathway, batch, settings, {seeds.first + i}, count);
       outcome.percepts[i] = entry_of(pathway.pictures_of(state, batch), 0);
       outcome.runs[i] = measure.at_places(stimulus, outcome.percepts[i]);
     }

@@ -56,6 +56,8 @@ struct Pathway {
   }
 };
 
+inline std::string stage_of(const std::string& layer) { return layer.substr(0, layer.find('.')); }
+
 /// `top` is a stage such as "layer3", or "fc" for the logits. `state` is "pixels" or an earlier stage.
 inline Pathway pathway_of(const resnet::Classifier& classifier, const std::string& top,
                           const std::string& state = "pixels") {
@@ -68,13 +70,25 @@ inline Pathway pathway_of(const resnet::Classifier& classifier, const std::strin
   return {above, classifier.up_to(state), rectified ? 0 : -infinity, infinity};
 }
 
+/// Requires that a layer lies above the state, and no higher than the stage `top`.
+inline void require_between(const nn::Sequential& network, const std::string& layer, const std::string& state,
+                            const std::string& top) {
+  if (layer != "pixels") network.at(layer);
+  const auto height = [&](const std::string& name) {
+    return name == "pixels" ? 0 : network.up_to(stage_of(name)).children().size();
+  };
+  require(height(state) < height(layer) && height(layer) <= height(top), "'", layer,
+          "' needs to lie above the state, '", state, "', and no higher than '", top, "'");
+}
+
 /// What any layer, such as "layer1.0.conv2", does in a given state.
 inline Tensor activity_of(const resnet::Classifier& classifier, const std::string& layer, const Tensor& values,
                           const std::string& state = "pixels") {
   if (layer == state) return values;
+  require_between(classifier.network, layer, state, classifier.network.children().back().name);
   const NoGrad no_grad;
   const nn::Probe probe(classifier.network, layer);
-  const nn::Sequential part = classifier.network.up_to(layer.substr(0, layer.find('.')));
+  const nn::Sequential part = classifier.network.up_to(stage_of(layer));
   if (state == "pixels") {
     part(classifier.normalize(values));
   } else {

@@ -32,8 +32,7 @@ inline double mean_over(const Tensor& map, const Region& region) {
       ++count;
     }
   }
-  require(count > 0, "a place to be scored holds no pixel of the ", map.size(1), " x ", map.size(0),
-          " picture; move it, or make it larger");
+  require(count > 0, "a place to be scored holds no pixel");
   return total / count;
 }
 

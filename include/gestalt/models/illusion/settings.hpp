@@ -70,9 +70,11 @@ inline std::vector<Preset> authors_presets() {
 /// Ours, for the shipped networks. Every stimulus but Rubin's gets the settings that were chosen for Kanizsa's.
 inline Preset our_preset(const std::string& stimulus, const std::string& state = "pixels") {
   Preset preset{"ours"};
-  if (stimulus == "rubin") preset.settings = {.steps = 60, .step = 0.2, .noise = 0.1, .distance = Distance::Absolute};
+  // From layer3, the object network cuts through the vase's stem.
+  if (stimulus == "rubin")
+    preset = {"ours", "layer2", {.steps = 60, .step = 0.2, .noise = 0.1, .distance = Distance::Absolute}};
   // A layer can move in many directions that no picture would cause, so it needs longer steps.
-  if (state != "pixels") preset.settings.step *= 7.5;
+  if (state != "pixels") preset.settings.step *= 3;
   return preset;
 }
 

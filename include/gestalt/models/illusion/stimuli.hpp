@@ -15,16 +15,17 @@ namespace gestalt::illusion {
 struct Stimulus {
   std::string_view name;
   Experiment (*make)(const Figure&);
+  bool has_support = false, has_spacing = false;
 };
 
-inline constexpr std::array<Stimulus, 8> stimuli{{{"kanizsa", kanizsa},
-                                                  {"rubin", rubin},
-                                                  {"triangle", triangle},
-                                                  {"ehrenstein", ehrenstein},
-                                                  {"neon", neon},
-                                                  {"cornsweet", cornsweet},
-                                                  {"gratings", gratings},
-                                                  {"texture", texture}}};
+inline constexpr std::array<Stimulus, 8> stimuli{{{.name = "kanizsa", .make = kanizsa, .has_support = true},
+                                                  {.name = "rubin", .make = rubin},
+                                                  {.name = "triangle", .make = triangle, .has_support = true},
+                                                  {.name = "ehrenstein", .make = ehrenstein, .has_spacing = true},
+                                                  {.name = "neon", .make = neon, .has_spacing = true},
+                                                  {.name = "cornsweet", .make = cornsweet},
+                                                  {.name = "gratings", .make = gratings, .has_spacing = true},
+                                                  {.name = "texture", .make = texture, .has_spacing = true}}};
 
 /// From one point to another: the ends of a line, or opposite corners of a rectangle.
 struct Span {

@@ -98,16 +98,16 @@ inline Experiment gratings(const Figure& figure = {}) {
     };
     return Numbers{3 * (between_lines(0) - (between_lines(-figure.half()) + between_lines(figure.half())) / 2)};
   };
-  return {
-      "Abutting gratings",
-      figure.size,
-      {{"figure", "The figure", shifted(half_step, 0)},
-       {"in-step", "Gratings in step", shifted(0, 0)},
-       {"elsewhere", "The seam elsewhere", shifted(half_step, figure.half() / 2)}},
-      {"The score is the contrast that has appeared across the seam, in rows where neither grating has a line, minus "
-       "the same on either side of it.",
-       {"Seam"},
-       score}};
+  return {"Abutting gratings",
+          figure.size,
+          {{"figure", "The figure", shifted(half_step, 0)},
+           {"in-step", "Gratings in step", shifted(0, 0)},
+           {"elsewhere", "The seam elsewhere", shifted(half_step, figure.half() / 2)}},
+          {"The score is the contrast that has appeared across the seam, summed over three steps from pixel to pixel, "
+           "in rows where neither grating has a line, minus "
+           "the same on either side of it.",
+           {"Seam"},
+           score}};
 }
 
 /// A square of slanted lines on a ground of the opposite slant. In V1, the square's texture gets the larger response.
