@@ -23,8 +23,7 @@ class Pictures {
                array_->shape().rank() != 4) {
       single_ = load_pictures(path)[0];
     }
-    require(!array_ || array_->shape().elements() > 0, path, ": is empty");
-    const Tensor first = batch(0, 1);
+    const Tensor first = batch(0, std::min<Index>(count(), 1));
     size_ = {first.size(2), first.size(3)};
     require(pixels() <= 4096 * 4096, path, ": has pictures of ", size(),
             ", past the limit of 4096x4096 pixels in all; make them smaller");
@@ -39,7 +38,7 @@ class Pictures {
   Tensor batch(Index first, Index end) const {
     if (!array_ || single_.defined()) return stack({single_});
     const Tensor values = detail::naming_file(path_, [&, rows = array_->rows(first, end)] { return rows.load(); });
-    return stack(pictures_in({values, array_->type()}, path_));
+    return stack(pictures_in({values, array_->type()}, path_, array_->shape()));
   }
 
  private:

@@ -63,14 +63,14 @@ inline Tensor as_picture(Tensor x, const std::string& path, const Shape& in_file
   return broadcast_to(x, {3, x.size(1), x.size(2)});
 }
 
-/// One picture, or with four axes several.
-inline std::vector<Tensor> pictures_in(const NpyFile& file, const std::string& path) {
-  require(file.values.elements() > 0, path, ": is empty");
+/// One picture, or with four axes several. They may be only some rows of the file.
+inline std::vector<Tensor> pictures_in(const NpyFile& file, const std::string& path, const Shape& in_file) {
+  require(file.values.elements() > 0, path, ": needs at least one picture, got ", in_file);
   const Tensor x = levels_of(file, path);
-  if (x.rank() != 4) return {as_picture(x, path, x.shape())};
+  if (x.rank() != 4) return {as_picture(x, path, in_file)};
   std::vector<Tensor> pictures(x.size(0));
   for (Index i = 0; i < x.size(0); ++i) {
-    pictures[i] = as_picture(reshape(slice(x, 0, i, i + 1), {x.size(1), x.size(2), x.size(3)}), path, x.shape());
+    pictures[i] = as_picture(reshape(slice(x, 0, i, i + 1), {x.size(1), x.size(2), x.size(3)}), path, in_file);
   }
   return pictures;
 }
@@ -78,7 +78,8 @@ inline std::vector<Tensor> pictures_in(const NpyFile& file, const std::string& p
 /// A picture, or an npy array.
 inline std::vector<Tensor> load_pictures(const std::string& path) {
   if (!MappedFile(path).bytes().starts_with(detail::npy_magic)) return {load_picture(path)};
-  return pictures_in(load_npy_file(path), path);
+  const NpyFile file = load_npy_file(path);
+  return pictures_in(file, path, file.values.shape());
 }
 
 inline Size2 with_shorter_side(const Tensor& picture, Index shorter, const std::string& path) {
