@@ -59,7 +59,7 @@ struct ConvSuite {
 };
 
 void add_conv_suite(const ConvSuite& suite);
-void add_onednn(const Spec& spec, kernels::Pass pass, const std::string& name, double zeros);
+void add_onednn(const Spec& given, kernels::Pass pass, const std::string& name, double zeros);
 std::string onednn_version();
 void add_memory_suite();
 /// Takes a line of bench/sweep.txt.

@@ -20,8 +20,11 @@ TEST_CASE("an animation plays back every frame without loss") {
   for (const Tensor& frame : frames) {
     std::uint8_t* rgba = nullptr;
     REQUIRE(WebPAnimDecoderGetNext(decoder.get(), &rgba, &end) != 0);
-    CHECK(largest_gap(generate({3, 5, 7}, float32, [&](Index i) { return rgba[i % 35 * 4 + i / 35] / 255.0; }), frame) <
-          0.002);
+    const auto level = [&](Index i) {
+      const Index pixel = i % 35, channel = i / 35;
+      return rgba[4 * pixel + channel] / 255.0;
+    };
+    CHECK(largest_gap(generate({3, 5, 7}, float32, level), frame) < 0.002);
   }
   CHECK(end == 1050);
   CHECK_THROWS_WITH(save_animation(folder / "a.webp", {frames[0], rand({3, 5, 8})}), ContainsSubstring("one shape"));
