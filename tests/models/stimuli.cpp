@@ -80,7 +80,7 @@ TEST_CASE("each measure finds its illusion, and not an even change of brightness
   const Tensor sharper =
       (illusion::texture().draw() - 0.5) * mask_of([](Point p) { return std::max(std::abs(p.x), std::abs(p.y)) < 16; });
   CHECK(score_of(illusion::texture(), sharper) > 0.1);
-  for (const auto& [name, make, has_support, has_spacing] : illusion::stimuli) {
+  for (const auto& [name, make, has_support, has_spacing] : illusion::drawn_stimuli) {
     CAPTURE(name);
     if (name != "rubin") CHECK_THAT(score_of(make({}), full({}, 0.2)), WithinAbs(0, 1e-6));
   }

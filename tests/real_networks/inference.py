@@ -34,7 +34,7 @@ def infer(network: nn.Module, preset: str, stimulus: Tensor, draws: Tensor) -> T
 
     def objective(activity: Tensor) -> Tensor:
         if preset == "target":
-            return -F.cross_entropy(activity, torch.tensor([417]))
+            return -F.cross_entropy(activity - activity[0, 417], torch.tensor([417]))  # or 1 - p is all rounding
         if preset == "kanizsa-confidence":
             return F.cross_entropy(activity.expand(100, -1), reference[0].topk(100, largest=False).indices)
         return F.mse_loss(activity, reference, reduction="sum")

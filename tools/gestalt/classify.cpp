@@ -23,7 +23,8 @@ class Pictures {
                array_->shape().rank() != 4) {
       single_ = load_pictures(path)[0];
     }
-    const Tensor first = batch(0, std::min<Index>(count(), 1));
+    if (array_) require(count() > 0, path, ": needs at least one picture, got ", array_->shape());
+    const Tensor first = batch(0, 1);
     size_ = {first.size(2), first.size(3)};
     require(pixels() <= 4096 * 4096, path, ": has pictures of ", size(),
             ", past the limit of 4096x4096 pixels in all; make them smaller");

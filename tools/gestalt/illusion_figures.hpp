@@ -63,7 +63,7 @@ class IllusionFigures {
   Json other_stimuli() const {
     Json numbers;
     std::vector<std::vector<Tensor>> rows;
-    for (const auto& [name, make, has_support, has_spacing] : illusion::stimuli) {
+    for (const auto& [name, make, has_support, has_spacing] : illusion::drawn_stimuli) {
       if (name == "rubin") continue;
       const illusion::Experiment experiment = make({});
       Json& own = numbers[std::string(name)];

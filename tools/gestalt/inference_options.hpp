@@ -75,8 +75,10 @@ class InferenceOptions {
 
   illusion::Pathway pathway(const resnet::Classifier& classifier) const {
     illusion::Pathway way = illusion::pathway_of(as_used(classifier), preset.stage, state);
-    for (const auto& [layer, gain] : lesions_) {
-      require(std::abs(gain) <= 100, "--lesion needs a gain from -100 to 100, got ", gain);
+    for (const auto& [layer, number] : lesions_) {
+      double gain = 0;
+      require(CLI::detail::lexical_cast(number, gain) && std::abs(gain) <= 100,
+              "--lesion needs a layer and a gain from -100 to 100, got '", number, "'");
       illusion::require_between(classifier.network, layer, state, preset.stage);
       way.lesions.push_back({classifier.network, layer, full({}, gain)});
     }
@@ -131,7 +133,7 @@ class InferenceOptions {
   std::optional<Index> steps_;
   std::optional<double> tolerance_, step_, diffusion_, noise_, radius_;
   std::optional<bool> normalize_;
-  std::vector<std::pair<std::string, double>> lesions_;
+  std::vector<std::pair<std::string, std::string>> lesions_;
 };
 
 }  // namespace gestalt::command

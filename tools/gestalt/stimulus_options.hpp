@@ -78,8 +78,8 @@ class StimulusOptions {
 
   /// Null for a user's pictures.
   const illusion::Stimulus* drawn() const {
-    const auto* const found = std::ranges::find(illusion::stimuli, names[0], &illusion::Stimulus::name);
-    return names.size() == 1 && found != illusion::stimuli.end() ? found : nullptr;
+    const auto* const found = std::ranges::find(illusion::drawn_stimuli, names[0], &illusion::Stimulus::name);
+    return names.size() == 1 && found != illusion::drawn_stimuli.end() ? found : nullptr;
   }
 
   /// Adds what was chosen to the result. Without `controls`, a drawn figure comes alone.
@@ -117,7 +117,8 @@ class StimulusOptions {
 
   static std::string known() {
     std::string all;
-    for (const illusion::Stimulus& stimulus : illusion::stimuli) all += text(all.empty() ? "" : ", ", stimulus.name);
+    for (const illusion::Stimulus& stimulus : illusion::drawn_stimuli)
+      all += text(all.empty() ? "" : ", ", stimulus.name);
     return all;
   }
 

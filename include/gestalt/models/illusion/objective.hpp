@@ -40,7 +40,9 @@ inline Height target_objective(Index target) {
   return [=](const Tensor& logits) {
     require(0 <= target && target < logits.size(1), "infer: needs a target class from 0 to ", logits.size(1) - 1,
             ", got ", target);
-    return sum(slice(log_softmax(logits), 1, target, target + 1), {1});
+    // The same value, but its gradient no longer rests on 1 - p, which rounds to 0 once the network is sure.
+    const Tensor behind = logits - slice(logits, 1, target, target + 1);
+    return sum(slice(log_softmax(behind), 1, target, target + 1), {1});
   };
 }
 

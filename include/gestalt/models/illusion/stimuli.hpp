@@ -18,14 +18,14 @@ struct Stimulus {
   bool has_support = false, has_spacing = false;
 };
 
-inline constexpr std::array<Stimulus, 8> stimuli{{{.name = "kanizsa", .make = kanizsa, .has_support = true},
-                                                  {.name = "rubin", .make = rubin},
-                                                  {.name = "triangle", .make = triangle, .has_support = true},
-                                                  {.name = "ehrenstein", .make = ehrenstein, .has_spacing = true},
-                                                  {.name = "neon", .make = neon, .has_spacing = true},
-                                                  {.name = "cornsweet", .make = cornsweet},
-                                                  {.name = "gratings", .make = gratings, .has_spacing = true},
-                                                  {.name = "texture", .make = texture, .has_spacing = true}}};
+inline constexpr std::array<Stimulus, 8> drawn_stimuli{{{.name = "kanizsa", .make = kanizsa, .has_support = true},
+                                                        {.name = "rubin", .make = rubin},
+                                                        {.name = "triangle", .make = triangle, .has_support = true},
+                                                        {.name = "ehrenstein", .make = ehrenstein, .has_spacing = true},
+                                                        {.name = "neon", .make = neon, .has_spacing = true},
+                                                        {.name = "cornsweet", .make = cornsweet},
+                                                        {.name = "gratings", .make = gratings, .has_spacing = true},
+                                                        {.name = "texture", .make = texture, .has_spacing = true}}};
 
 /// From one point to another: the ends of a line, or opposite corners of a rectangle.
 struct Span {
