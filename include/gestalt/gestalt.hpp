@@ -27,5 +27,6 @@
 #include <gestalt/ops/reduce.hpp>
 #include <gestalt/ops/reshape.hpp>
 #include <gestalt/optim/adam.hpp>
+#include <gestalt/optim/muon.hpp>
 #include <gestalt/optim/schedule.hpp>
 #include <gestalt/optim/sgd.hpp>

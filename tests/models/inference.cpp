@@ -68,8 +68,8 @@ TEST_CASE("each picture stops once its objective has levelled off") {
                   {.steps = 1000, .step = 1, .diffusion = 1e-4, .tolerance = 0.01}, {0},
                   [&](Index, const Tensor& state, const Tensor&) { states.push_back(state); });
   CHECK((40 < states.size() && states.size() < 1000));
-  CHECK(same_bits(illusion::entry_of(states[35], 0), illusion::entry_of(states.back(), 0)));
-  CHECK(!same_bits(illusion::entry_of(states[35], 1), illusion::entry_of(states.back(), 1)));
+  CHECK(same_bits(entry_of(states[35], 0), entry_of(states.back(), 0)));
+  CHECK(!same_bits(entry_of(states[35], 1), entry_of(states.back(), 1)));
 }
 
 TEST_CASE("a lesion shortens the step, and a block's two paths add up to the whole") {

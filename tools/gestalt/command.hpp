@@ -49,6 +49,13 @@ struct Common {
     require(!failure, out.string(), ": cannot make this folder (", failure.message(), "); choose another with --out");
   }
 
+  /// With its checkpoint beside it, only the same settings are let through, and they give the same model.
+  void protect_model(const std::string& checkpoint) const {
+    const std::filesystem::path model = out / "model.safetensors";
+    require(!exists(model) || exists(out / checkpoint), model.string(),
+            ": already holds a model; choose another --out, or delete it");
+  }
+
   /// Writes these arrays, removes any others that the last run here listed as its "arrays", and returns their names.
   Json replace_arrays(const std::map<std::string, Tensor>& arrays) const {
     Json names;
@@ -79,12 +86,15 @@ struct Common {
 };
 
 // Each adds one subcommand, with its options and what it does.
+void add_attend(CLI::App& app);
 void add_bench(CLI::App& app);
 void add_classify(CLI::App& app);
 void add_data(CLI::App& app);
 void add_demo(CLI::App& app);
-void add_figures(CLI::App& app);
+void add_figures_attention(CLI::App& figures);
+void add_figures_illusion(CLI::App& figures);
 void add_illusion(CLI::App& app);
-void add_train(CLI::App& app);
+void add_train_attention(CLI::App& train);
+void add_train_robust(CLI::App& train);
 
 }  // namespace gestalt::command

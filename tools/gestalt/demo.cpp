@@ -1,4 +1,8 @@
+#include "attention.hpp"
 #include "illusion.hpp"
+
+#include <gestalt/models/attention/drawn_digits.hpp>
+#include <gestalt/models/attention/scores.hpp>
 
 #include <memory>
 
@@ -32,10 +36,37 @@ Json show_rubin(Page& page, std::uint64_t seed) {
   return scores;
 }
 
+/// Both attention models, on digits from our own pen. Returns their scores.
+Json show_attention(Page& page, std::uint64_t seed, std::string& summary) {
+  constexpr Index scored = 200;
+  const attention::Digits digits = attention::drawn_digits(scored, seed);
+  page.add(tag("h1", "Attending to one digit at a time"));
+  page.add(tag("p", text("Neither model has ever been trained on two digits in one picture, or on this pen. ",
+                         selection_legend)));
+  Json scores;
+  const auto show = [&](const std::string& name, const std::string& about, const attention::ScenePlan& plan) {
+    const attention::Model model = load_attention(name);
+    const Tensor pictures = make_scenes(digits, plan, 2, 4, seed).pictures;
+    const attention::Scores found = score(model, digits, plan, scored, seed);
+    const std::string verdict =
+        fmt::format("It names every digit rightly in {:.0f}% of {} such pictures.", 100 * found.accuracy, scored);
+    page.add(tag("h2", about) + tag("p", verdict));
+    page.add(selection_table(page, text("attention-", scores.size() + 1), pictures,
+                             attend(model, pictures, {.count = plan.digits})));
+    summary += text(about, ". ", verdict, '\n');
+    scores.push_back({{"model", name}, {"digits", plan.digits}, {"shift", plan.shift}, {"scores", found}});
+  };
+  show("paper", "The paper's attention model, on two centred digits", attention::centred_pairs);
+  show("wide", "The wide model, on two shifted digits", attention::multi_mnist);
+  show("wide", "The wide model, on three digits", {.digits = 3, .side = 48, .shift = 10});
+  return scores;
+}
+
 }  // namespace
 
 void add_demo(CLI::App& app) {
-  CLI::App& command = *app.add_subcommand("demo", "Write a page that shows Kanizsa's square and Rubin's vase");
+  CLI::App& command =
+      *app.add_subcommand("demo", "Write a page that shows Kanizsa's square, Rubin's vase and attention");
   const auto job = std::make_shared<Illusion>();
   job->common.add_to(command, "out/demo");
   command.callback([job] {
@@ -43,6 +74,7 @@ void add_demo(CLI::App& app) {
     std::string summary;
     Page page = job->run(result, summary);
     result["rubin"] = show_rubin(page, job->common.seed);
+    result["attention"] = show_attention(page, job->common.seed, summary);
     job->common.finish("demo", result, summary + fmt::format("Wrote {}\n", page.save().string()));
   });
 }

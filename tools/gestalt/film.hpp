@@ -3,6 +3,7 @@
 // The steps of one inference: as a strip, as an animation, and as a table on a page.
 
 #include "page.hpp"
+#include "sheet.hpp"
 
 #include <gestalt/io/animation.hpp>
 #include <gestalt/models/illusion/inference.hpp>
@@ -13,22 +14,6 @@
 #include <vector>
 
 namespace gestalt::command {
-
-/// Rows of pictures of one size, with white lines between them.
-inline Tensor contact_sheet(const std::vector<std::vector<Tensor>>& rows) {
-  const auto join = [](const std::vector<Tensor>& pictures, Index axis) {
-    Shape gap = pictures[0].shape();
-    gap[axis] = 2;
-    std::vector<Tensor> parts;
-    for (const Tensor& picture : pictures) parts.insert(parts.end(), {picture, ones(gap)});
-    parts.pop_back();
-    return concatenate(parts, axis);
-  };
-  std::vector<Tensor> lines;
-  lines.reserve(rows.size());
-  for (const std::vector<Tensor>& row : rows) lines.push_back(join(row, 2));
-  return join(lines, 1);
-}
 
 class Film {
  public:
@@ -89,9 +74,8 @@ class Film {
     for (Index i = 0; i < kept; ++i) {
       if (i > 0 && (i + 1) * count / kept == i * count / kept) continue;
       const Tensor picture = pathway_.pictures_of(frames_[i].state, stack({stimulus_}));
-      const Tensor feedback = illusion::entry_of(pathway_.at_pixels(frames_[i].feedback, picture), 0);
-      chosen.push_back(
-          {frames_[i].step, illusion::entry_of(picture, 0), 0.5 + 0.5 * feedback / (max(abs(feedback)) + 1e-30)});
+      const Tensor feedback = entry_of(pathway_.at_pixels(frames_[i].feedback, picture), 0);
+      chosen.push_back({frames_[i].step, entry_of(picture, 0), 0.5 + 0.5 * feedback / (max(abs(feedback)) + 1e-30)});
     }
     return chosen;
   }

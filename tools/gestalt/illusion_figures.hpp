@@ -243,25 +243,8 @@ class IllusionFigures {
     return curve;
   }
 
-  /// Twice as large, without blurring.
-  static Tensor enlarged(const Tensor& picture) {
-    const Index height = picture.size(1), width = picture.size(2);
-    return reshape(broadcast_to(reshape(picture, {3, height, 1, width, 1}), {3, height, 2, width, 2}),
-                   {3, 2 * height, 2 * width});
-  }
-
-  /// Writes NAME.svg, and returns each curve's values.
   Json plot(const std::string& name, const std::string& y_label, const std::vector<Panel>& panels) const {
-    write_file(out_ / (name + ".svg"), Plot(y_label, panels).svg());
-    Json numbers;
-    for (const Panel& panel : panels) {
-      for (const Curve& curve : panel.curves) {
-        std::string& values = (numbers[panel.title][curve.label] = "").get_ref<std::string&>();
-        for (const Curve::Sample& sample : curve.samples)
-          values += fmt::format("{}{:g}: {:.3f}", values.empty() ? "" : ", ", sample.x, sample.y);
-      }
-    }
-    return numbers;
+    return save_plot(out_ / (name + ".svg"), y_label, panels);
   }
 
   illusion::Pathway pathway_of(const resnet::Classifier& classifier) const {

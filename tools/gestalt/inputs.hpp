@@ -69,9 +69,7 @@ inline std::vector<Tensor> pictures_in(const NpyFile& file, const std::string& p
   const Tensor x = levels_of(file, path);
   if (x.rank() != 4) return {as_picture(x, path, in_file)};
   std::vector<Tensor> pictures(x.size(0));
-  for (Index i = 0; i < x.size(0); ++i) {
-    pictures[i] = as_picture(reshape(slice(x, 0, i, i + 1), {x.size(1), x.size(2), x.size(3)}), path, in_file);
-  }
+  for (Index i = 0; i < x.size(0); ++i) pictures[i] = as_picture(entry_of(x, i), path, in_file);
   return pictures;
 }
 

@@ -16,9 +16,14 @@ int run(int argc, char** argv) {
   command::add_demo(app);
   command::add_illusion(app);
   command::add_classify(app);
-  command::add_train(app);
+  command::add_attend(app);
+  CLI::App& train = *app.add_subcommand("train", "Train a network, or go on training one")->require_subcommand(1);
+  command::add_train_robust(train);
+  command::add_train_attention(train);
   command::add_data(app);
-  command::add_figures(app);
+  CLI::App& figures = *app.add_subcommand("figures", "Make the figures and numbers of the docs")->require_subcommand(1);
+  command::add_figures_illusion(figures);
+  command::add_figures_attention(figures);
   command::add_bench(app);
   try {
     app.parse(argc, argv);  // runs the chosen command

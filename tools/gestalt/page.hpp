@@ -5,6 +5,7 @@
 #include <gestalt/io/picture.hpp>
 
 #include <fmt/format.h>
+#include <openssl/evp.h>
 
 #include <filesystem>
 #include <string>
@@ -56,6 +57,15 @@ inline Html table(const std::vector<std::string>& headings, const std::vector<st
 inline Html image(std::string_view file, std::string_view description, int width) {
   return {
       fmt::format(R"(<img src="{}" alt="{}" width="{}">)", escaped(file).source, escaped(description).source, width)};
+}
+
+/// A small picture that needs no file of its own.
+inline Html inline_image(const Tensor& pixels, std::string_view description, int width) {
+  const std::string png = encode_png(pixels);
+  std::string base64(4 * ceil_div(std::ssize(png), 3) + 1, '\0');
+  base64.resize(EVP_EncodeBlock(reinterpret_cast<unsigned char*>(base64.data()),
+                                reinterpret_cast<const unsigned char*>(png.data()), static_cast<int>(png.size())));
+  return image("data:image/png;base64," + base64, description, width);
 }
 
 class Page {

@@ -5,6 +5,8 @@
 
 #include "page.hpp"
 
+#include <gestalt/io/format.hpp>
+
 #include <algorithm>
 #include <array>
 #include <cmath>
@@ -125,5 +127,19 @@ class Plot {
   double width_, height_ = 0;
   Html body_;
 };
+
+/// Writes the SVG file, and returns each curve's values.
+inline Json save_plot(const std::filesystem::path& path, const std::string& y_label, const std::vector<Panel>& panels) {
+  write_file(path, Plot(y_label, panels).svg());
+  Json numbers;
+  for (const Panel& panel : panels) {
+    for (const Curve& curve : panel.curves) {
+      std::string& values = (numbers[panel.title][curve.label] = "").get_ref<std::string&>();
+      for (const Curve::Sample& sample : curve.samples)
+        values += fmt::format("{}{:g}: {:.3f}", values.empty() ? "" : ", ", sample.x, sample.y);
+    }
+  }
+  return numbers;
+}
 
 }  // namespace gestalt::command

@@ -2,11 +2,10 @@
 
 // Robust training as the commands run it: with progress, and with a checkpoint on Ctrl-C.
 
+#include "interrupt.hpp"
 #include "progress.hpp"
 
 #include <gestalt/models/resnet/robust.hpp>
-
-#include <csignal>
 
 namespace gestalt::command {
 
@@ -18,29 +17,6 @@ inline ImageFolder read_pictures(const std::filesystem::path& folder, ImageFolde
   options.progress = [&](Index done, Index total) { bar.update(done, total); };
   return load_image_folder(folder, options);
 }
-
-/// While one of these lives, the first Ctrl-C only asks the program to stop. A second one ends it at once.
-class Interrupt {
- public:
-  Interrupt() { handle_with(note); }
-  ~Interrupt() { handle_with(SIG_DFL); }
-  Interrupt(const Interrupt&) = delete;
-  Interrupt& operator=(const Interrupt&) = delete;
-
-  static bool came() { return asked != 0; }
-
- private:
-  static void handle_with(void (*handler)(int)) {
-    for (const int signal : {SIGINT, SIGTERM}) std::signal(signal, handler);
-  }
-
-  static void note(int signal) {
-    asked = 1;
-    std::signal(signal, SIG_DFL);
-  }
-
-  static inline volatile std::sig_atomic_t asked = 0;
-};
 
 /// Leaves checkpoint.safetensors in the folder as it goes, and model.safetensors at the end.
 inline resnet::Classifier train_into(const std::filesystem::path& out, const ImageFolder& folder,

@@ -5,6 +5,7 @@
 #include <gestalt/io/idx.hpp>
 
 #include <filesystem>
+#include <optional>
 #include <string>
 
 namespace gestalt {
@@ -13,9 +14,10 @@ enum class MnistPart { Train, Test };
 
 namespace detail {
 
-/// Tries the official name, the one that some unpackers give, and torchvision's sub-folders.
-inline std::filesystem::path find_mnist_file(const std::filesystem::path& folder, const std::string& stem, int rank) {
-  for (const char* const below : {"", "raw", "MNIST/raw", "FashionMNIST/raw"}) {
+/// Tries the official name, the one that some unpackers give, and the sub-folders of EMNIST and torchvision.
+inline std::optional<std::filesystem::path> look_for_idx(const std::filesystem::path& folder, const std::string& stem,
+                                                         int rank) {
+  for (const char* const below : {"", "raw", "gzip", "MNIST/raw", "FashionMNIST/raw", "EMNIST/raw"}) {
     for (const char separator : {'-', '.'}) {
       for (const char* const ending : {"", ".gz"}) {
         std::filesystem::path path = folder / below / text(stem, separator, "idx", rank, "-ubyte", ending);
@@ -23,6 +25,11 @@ inline std::filesystem::path find_mnist_file(const std::filesystem::path& folder
       }
     }
   }
+  return std::nullopt;
+}
+
+inline std::filesystem::path find_mnist_file(const std::filesystem::path& folder, const std::string& stem, int rank) {
+  if (const auto path = look_for_idx(folder, stem, rank)) return *path;
   fail(folder.string(), ": found no ", stem, "-idx", rank,
        "-ubyte, gzipped or not; put the data set's four files there, or get them with `gestalt data fetch`");
 }

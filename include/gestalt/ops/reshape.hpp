@@ -115,6 +115,12 @@ inline Tensor slice(const Tensor& x, Index axis, Index first, Index end, Index s
   return record("slice", y, {{x, back}});
 }
 
+/// A copy of one entry of the first axis, without that axis: one picture of a batch.
+inline Tensor entry_of(const Tensor& x, Index i) {
+  require(x.rank() > 0 && 0 <= i && i < x.size(0), "entry_of: shape ", x.shape(), " has no entry ", i);
+  return reshape(slice(x, 0, i, i + 1), Shape(x.shape().begin() + 1, x.shape().end()));
+}
+
 inline Tensor concatenate(const std::vector<Tensor>& parts, Index axis = 0) {
   require(!parts.empty(), "concatenate: needs at least one tensor");
   const Tensor& first = parts.front();

@@ -57,7 +57,6 @@ class Adam : public Optimizer {
     });
   }
 
- private:
   AdamOptions options_;
   double l2_, decay_;
 };

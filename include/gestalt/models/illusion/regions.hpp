@@ -14,11 +14,6 @@ namespace gestalt::illusion {
 /// Says whether the pixel with this centre belongs.
 using Region = std::function<bool(Point)>;
 
-/// One picture of a batch.
-inline Tensor entry_of(const Tensor& batch, Index i) {
-  return reshape(slice(batch, 0, i, i + 1), {batch.size(1), batch.size(2), batch.size(3)});
-}
-
 /// The mean of red, green and blue.
 inline Tensor luminance(const Tensor& picture) { return mean(picture.detach(), {0}); }
 

@@ -72,8 +72,7 @@ struct Figures {
 
 }  // namespace
 
-void add_figures(CLI::App& app) {
-  CLI::App& figures = *app.add_subcommand("figures", "Make the figures and numbers of the docs")->require_subcommand(1);
+void add_figures_illusion(CLI::App& figures) {
   CLI::App& command =
       *figures.add_subcommand("illusion", "Those of the illusion. rubin and limits need data sets, and train networks");
   const auto job = std::make_shared<Figures>();

@@ -18,9 +18,7 @@ struct TrainRobust {
     recipe.seed = common.seed;
     if (data.empty()) data = (data_folder() / "tiny-imagenet-200").string();
     const std::filesystem::path model = common.out / "model.safetensors";
-    // With its checkpoint beside it, only the same settings are let through, and they give the same model.
-    require(!exists(model) || exists(common.out / "checkpoint.safetensors"), model.string(),
-            ": already holds a model; choose another --out, or delete it");
+    common.protect_model("checkpoint.safetensors");
     common.start();
     const ImageFolder pictures =
         read_pictures(data, {.size = size, .per_class = per_class, .least_per_class = least_per_class});
@@ -40,8 +38,7 @@ struct TrainRobust {
 
 }  // namespace
 
-void add_train(CLI::App& app) {
-  CLI::App& train = *app.add_subcommand("train", "Train a network, or go on training one")->require_subcommand(1);
+void add_train_robust(CLI::App& train) {
   CLI::App& robust = *train.add_subcommand("robust", "A small ResNet, trained on pictures under an L2 attack");
   robust.footer("Example: gestalt train robust photos/ --epochs 10 --out out/photos");
   const auto job = std::make_shared<TrainRobust>();
