@@ -7,6 +7,7 @@ import statistics
 import subprocess
 import sys
 import tempfile
+import time
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
@@ -96,6 +97,47 @@ class Comparison:
         plot_roofline(self.args.out / "roofline.svg", peak, bandwidth, points)
         return [*rows, mean_row("geometric mean", rows)]
 
+    def attend(self) -> list[Row]:
+        cases = [("paper", 1000, 32), ("wide", 1000, 32), ("wide", 1000, 36), ("wide", 100, 96), ("wide", 1, 36)]
+        rows = []
+        for model, count, side in cases:
+            with tempfile.TemporaryDirectory() as folder:
+                rows.append(self.attend_once(model, count, side, Path(folder)))
+        return rows
+
+    def attend_once(self, model: str, count: int, side: int, folder: Path) -> Row:
+        """Under all ten goals. PyTorch gets its best set-up and batch size, and is timed warm, on the network alone."""
+        pictures, out = folder / "pictures.npy", folder / "out"
+        run([sys.executable, HERE / "digit_pairs.py", pictures, count, side])
+        own = [self.args.gestalt, "attend", pictures, "--model", model, "--digit-height", 20, "--json", "--out", out]
+        run(own)
+        weights = HERE.parent / "weights" / "attention" / f"{model}.safetensors"
+        command = [str(word) for word in (sys.executable, HERE / "torch_attend.py", weights, pictures, out, 0)]
+        with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as peer:
+
+            def ask(setup: str) -> Row:
+                assert peer.stdin and peer.stdout
+                print(setup, file=peer.stdin, flush=True)
+                return dict(json.loads(peer.stdout.readline()))
+
+            batches = sorted({max(count // pieces, 1) for pieces in (50, 20, 5)})
+            setups = [f"{kind} {batch}" for kind in ("eager", "compiled") for batch in batches]
+            best = min(setups, key=lambda setup: ask(setup)["ms"])
+            answers, attending, whole = [], [], []
+            for _ in range(self.args.rounds):
+                answers.append(ask(best))
+                time.sleep(0.3)  # PyTorch's threads spin for a while after their work
+                for _ in range(3):
+                    start = time.perf_counter()
+                    attending.append(json.loads(run(own)[0])["attending_ms"])
+                    whole.append(1000 * (time.perf_counter() - start))
+        return ratio_row(f"{model}, {count} of {side}x{side}", "ms", attending, [a["ms"] for a in answers]) | {
+            "The whole command, ms": statistics.median(whole),
+            "PyTorch's set-up and batch": best,
+            "Difference": f"{answers[0]['gap']:.1e}",
+            "Same digits": answers[0]["same digits"],
+        }
+
     def memory(self) -> list[Row]:
         """The peak of each whole process. PyTorch gets its leaner eager set-up."""
         imports = run([sys.executable, self.args.peer, "--help"])[1]
@@ -149,6 +191,7 @@ PARTS: dict[str, Callable[[Comparison], list[Row]]] = {
     "fp32": lambda job: job.workloads("fp32"),
     "bf16": lambda job: job.workloads("bf16"),
     "avx2": lambda job: job.workloads("fp32", AVX2),
+    "attend": Comparison.attend,
     "memory": Comparison.memory,
     "sweep": Comparison.sweep,
     "accuracy": Comparison.accuracy,

@@ -22,10 +22,12 @@ TEST_CASE("the demo leaves a page with all its pictures") {
   int pictures = 0;
   for (std::size_t at = page.find("src=\""); at != std::string::npos; at = page.find("src=\"", at), ++pictures) {
     at += 5;
+    if (page.compare(at, 5, "data:") == 0) continue;
     const std::filesystem::path file = shell.folder / "d" / page.substr(at, page.find('"', at) - at);
     CHECK((file.extension() == ".webp" ? exists(file) : load_picture(file).shape() == Shape{3, 64, 64}));
   }
-  CHECK(pictures > 20);
+  CHECK(pictures > 150);
+  CHECK(shell.result("d")["attention"][1]["scores"]["accuracy"] > 0.85);
 }
 
 TEST_CASE("a picture and an array give one percept, at any thread count, and a file's name stays text") {

@@ -77,4 +77,24 @@ TEST_CASE("a network saved by PyTorch loads, and trains to the same logits") {
   CHECK(network.state_dict().at("layer1.downsample.1.num_batches_tracked").item() == 4);
 }
 
+TEST_CASE("Muon moves a matrix as PyTorch's does, and a convolution's weight as that matrix") {
+  const StateDict stored = from_pytorch();
+  const std::string name = GENERATE("muon.wide", "muon.tall");
+  const Tensor start = stored.at(name + ".start"), end = stored.at(name + ".end");
+  const Tensor matrix = start.clone().requires_grad(), vector = reshape(start, {-1}).clone().requires_grad();
+  const Tensor kernel = reshape(start, {start.size(0), -1, 1, 1}).clone().requires_grad(),
+               twin = vector.clone().requires_grad();
+  const optim::AdamOptions options{.learning_rate = 0.1, .beta1 = 0.6, .weight_decay = 0.2};
+  optim::Muon muon({matrix, kernel, vector}, options);
+  optim::AdamW adamw({twin}, options);
+  for (int step = 0; step < 4; ++step) {
+    for (const Tensor& weight : {matrix, kernel, vector, twin}) weight.zero_grad(), sum(sin(3 * weight)).backward();
+    muon.step();
+    adamw.step();
+  }
+  CHECK(relative_error(matrix - start, end - start) < 0.04);  // PyTorch orthogonalises in bfloat16
+  CHECK(same_bits(flatten(kernel), matrix));
+  CHECK(same_bits(vector, twin));
+}
+
 }  // namespace gestalt::tests

@@ -117,6 +117,7 @@ std::vector<Case> shape_cases() {
           },
           images),
       unary("transpose", [](const Tensor& x) { return transpose(x); }),
+      unary("entry_of", [](const Tensor& x) { return entry_of(x, 1); }),
       unary("slice", [](const Tensor& x) { return slice(x, -1, 1, -1, 2); }),
       unary(
           "slice channels", [](const Tensor& x) { return slice(after_conv(x), 1, 1, 3); }, images),

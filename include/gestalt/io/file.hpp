@@ -11,6 +11,7 @@
 #include <filesystem>
 #include <memory>
 #include <random>
+#include <span>
 #include <string>
 #include <string_view>
 #include <system_error>
@@ -57,10 +58,12 @@ inline OpenFile open_to_read(const std::filesystem::path& path, std::uintmax_t m
   return file;
 }
 
-inline void write_new_file(const std::filesystem::path& path, std::string_view bytes) {
+inline void write_new_file(const std::filesystem::path& path, std::span<const std::string_view> pieces) {
   const OpenFile file(std::fopen(path.c_str(), "wbx"));
   require_success(file != nullptr, "create the file");
-  const bool written = bytes.empty() || std::fwrite(bytes.data(), bytes.size(), 1, file.get()) == 1;
+  bool written = true;
+  for (const std::string_view bytes : pieces)
+    written = written && (bytes.empty() || std::fwrite(bytes.data(), bytes.size(), 1, file.get()) == 1);
   require_success(written && std::fflush(file.get()) == 0 && fsync(fileno(file.get())) == 0, "write the file");
 }
 
@@ -85,13 +88,13 @@ inline std::string read_file(const std::filesystem::path& path, std::uintmax_t m
 }
 
 /// Whatever happens, `path` afterwards holds its old content or all of the new. Its folder must exist.
-inline void write_file(const std::filesystem::path& path, std::string_view bytes) {
+inline void write_pieces(const std::filesystem::path& path, std::initializer_list<std::string_view> pieces) {
   detail::naming_file(path, [&] {
     const std::filesystem::path target = weakly_canonical(absolute(path));  // a link stays a link
     detail::require_regular_or_missing(target);
     const std::filesystem::path draft = target.parent_path() / text(".gestalt-", getpid(), '-', std::random_device()());
     try {
-      detail::write_new_file(draft, bytes);
+      detail::write_new_file(draft, pieces);
       if (exists(target)) permissions(draft, status(target).permissions());
       std::filesystem::rename(draft, target);
     } catch (...) {
@@ -101,5 +104,8 @@ inline void write_file(const std::filesystem::path& path, std::string_view bytes
     detail::sync_folder(target.parent_path());
   });
 }
+
+/// The same in one piece.
+inline void write_file(const std::filesystem::path& path, std::string_view bytes) { write_pieces(path, {bytes}); }
 
 }  // namespace gestalt

@@ -94,7 +94,7 @@ inline StoredTensor stored_npy(std::string_view bytes) {
   return stored.view(shape, strides, 0);
 }
 
-inline std::string encode_npy(const Tensor& x) {
+inline std::string npy_header(const Tensor& x) {
   std::string sizes;
   for (const Index size : x.shape()) sizes += (sizes.empty() ? "" : ", ") + std::to_string(size);
   if (x.rank() == 1) sizes += ',';
@@ -105,8 +105,7 @@ inline std::string encode_npy(const Tensor& x) {
   header.back() = '\n';
   std::string bytes = text(npy_magic, '\1', '\0');
   append_number(bytes, static_cast<std::uint16_t>(header.size()));
-  bytes.append(header).append(bytes_in(x));
-  return bytes;
+  return bytes + header;
 }
 
 }  // namespace detail
@@ -124,7 +123,8 @@ inline NpyFile load_npy_file(const std::filesystem::path& path) {
 inline Tensor load_npy(const std::filesystem::path& path) { return load_npy_file(path).values; }
 
 inline void save_npy(const std::filesystem::path& path, const Tensor& x) {
-  write_file(path, detail::naming_file(path, [&] { return detail::encode_npy(x); }));
+  const std::string header = detail::naming_file(path, [&] { return detail::npy_header(x); });
+  write_pieces(path, {header, detail::bytes_in(x)});
 }
 
 }  // namespace gestalt

@@ -27,6 +27,14 @@ inline PackedWeights pack_patches(const Conv& conv, const float* w) {
 
 /// Adds one row of taps from a row of patches to a row of the image.
 inline void add_patch_row(const Slide& x, Index channels, const float* patches, Index pitch, float* row) {
+  if (channels == 1 && x.kernel <= 4) {  // so few values that masked vectors are slower than single ones
+    for (Index tap = 0; tap < x.kernel; ++tap) {
+      const Range inside = x.outputs_inside(tap);
+      for (Index column = inside.first; column < inside.end; ++column)
+        row[x.input_at(column, tap)] += patches[column * pitch + tap];
+    }
+    return;
+  }
   // Neighbouring patches overlap, and a load that overlaps a recent store has to wait, so take them far apart.
   const Index apart = ceil_div(x.reach() * channels + 16, x.stride * channels);
   const Range whole = x.outputs_inside(0).within(x.outputs_inside(x.kernel - 1));

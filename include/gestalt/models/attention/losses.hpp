@@ -40,7 +40,7 @@ inline Tensor blotches(const Shape& shape, double centre) {
   const Tensor tent = tensor({1, 1, 8, 1}, {1, 3, 5, 7, 7, 5, 3, 1}) / 8;
   const Tensor knots = randn({shape[0], 1, shape[2] / 4 + 1, shape[3] / 4 + 1});
   const Tensor smooth = conv_transpose2d(knots, tent * transpose(tent), {}, {.stride = 4, .padding = 4});
-  return sigmoid(2 * smooth + randn({shape[0], 1, 1, 1}) + centre);
+  return sigmoid(4 * smooth + randn({shape[0], 1, 1, 1}) + centre);
 }
 
 }  // namespace detail
@@ -51,12 +51,10 @@ inline Tensor practice_rival(const WideNetwork& network, const Lessons& lessons,
   const Tensor picked = network.glance(mixture).rival;
   const auto distance_to = [&](const Tensor& layer) { return sum(abs(picked - layer), {1, 2, 3}, keep_axes); };
   const Tensor picked_clutter = greater(distance_to(lessons.digit), distance_to(lessons.clutter));
-  // Where the first stage took the digit, the rival is what it left, or else the clutter with made-up errors.
-  const Tensor left = mixture - picked * (1 - lessons.digit * lessons.clutter);
-  const Tensor most_clutter = lessons.clutter * detail::blotches(mixture.shape(), 1);
-  const Tensor made_up = minimum(mixture, most_clutter + lessons.digit * detail::blotches(mixture.shape(), -2));
-  const Tensor use_left = greater(rand(picked_clutter.shape()), full({}, 0.75));
-  return where(picked_clutter, picked, where(use_left, left, made_up));
+  // Mostly the first stage takes the digit. Then the errors are made up: some clutter is missed, some digit taken.
+  const Tensor most_clutter = lessons.clutter * detail::blotches(mixture.shape(), 2.5);
+  const Tensor made_up = minimum(mixture, most_clutter + lessons.digit * detail::blotches(mixture.shape(), -3));
+  return where(picked_clutter, picked, made_up);
 }
 
 inline Tensor second_look_loss(const WideNetwork& network, const Lessons& lessons) {

@@ -45,8 +45,11 @@ class PaperNetwork : public nn::Module {
   /// Sees only the middle 32x32 pixels.
   Selections attend(const Tensor& pictures) const {
     const Margins margins({pictures.size(2), pictures.size(3)}, side);
-    const Tensor code = encoder(margins.add(pictures));
-    const auto select = [&](Index goal) { return draw(select_code(code, same_goal(goal, code.size(0)))); };
+    const Index count = pictures.size(0);
+    // The selector's large weights are best read once for all goals. The decoder's maps fit the cache for one.
+    const Tensor goals = generate({goal_count * count}, int64, [=](Index i) { return i / count; });
+    const Tensor codes = select_code(concatenate(std::vector(goal_count, encoder(margins.add(pictures)))), goals);
+    const auto select = [&](Index goal) { return draw(slice(codes, 0, goal * count, (goal + 1) * count)); };
     return {margins.remove(under_each_goal(select))};
   }
 

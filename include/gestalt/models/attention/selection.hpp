@@ -5,9 +5,7 @@
 #include <gestalt/gestalt.hpp>
 #include <gestalt/models/attention/handwriting.hpp>
 
-#include <bit>
 #include <functional>
-#include <limits>
 #include <vector>
 
 namespace gestalt::attention {
@@ -20,9 +18,6 @@ struct Selections {
 /// A model or a baseline. It takes N x 1 x H x W pictures, with ink from 0 to 1 on black.
 using Attend = std::function<Selections(const Tensor& pictures)>;
 
-/// The same goal for each of `count` pictures.
-inline Tensor same_goal(Index goal, Index count) { return full({count}, static_cast<double>(goal), int64); }
-
 /// N x 10 x H x W, from select(goal), which gives N x 1 x H x W.
 inline Tensor under_each_goal(const std::function<Tensor(Index goal)>& select) {
   std::vector<Tensor> all(goal_count);
@@ -31,7 +26,56 @@ inline Tensor under_each_goal(const std::function<Tensor(Index goal)>& select) {
 }
 
 /// What a whole pixel of misfit costs, in log odds of support. Chosen on held-out training digits.
-inline constexpr float misfit_cost = 0.15F;
+inline constexpr float misfit_cost = 0.3F;
+
+namespace detail {
+
+/// Tries every set of `count` goals on one picture.
+class SetSearch {
+  using Pixels = Eigen::Map<const Eigen::ArrayXf>;
+
+ public:
+  SetSearch(std::span<const float> picture, const float* selected, const float* support, Index count)
+      : picture_(picture.data(), std::ssize(picture)),
+        selected_(selected, picture_.size(), goal_count),
+        sums_(Eigen::ArrayXXf::Zero(picture_.size(), count)) {
+    if (support != nullptr) std::copy_n(support, goal_count, support_.begin());
+    extend(0, 0);
+  }
+
+  /// The better supported first, or else the larger.
+  std::vector<Index> best() && {
+    std::ranges::stable_sort(best_, std::greater(),
+                             [&](Index goal) { return std::pair(support_[goal], selected_.col(goal).sum()); });
+    return std::move(best_);
+  }
+
+ private:
+  void extend(Index first_goal, float support) {
+    const Index taken = std::ssize(set_);
+    for (Index goal = first_goal; goal < goal_count; ++goal) {
+      set_.push_back(goal);
+      const auto together = sums_.col(taken) + selected_.col(goal);
+      if (taken + 1 < sums_.cols()) {
+        sums_.col(taken + 1) = together;
+        extend(goal + 1, support + support_[goal]);
+      } else {
+        const float score = support + support_[goal] - misfit_cost * (together.min(1.0F) - picture_).abs().sum();
+        if (best_.empty() || score > best_score_) best_ = set_, best_score_ = score;
+      }
+      set_.pop_back();
+    }
+  }
+
+  Pixels picture_;
+  Eigen::Map<const Eigen::ArrayXXf> selected_;
+  Eigen::ArrayXXf sums_;  // column k: the selections of the set's first k goals
+  std::array<float, goal_count> support_{};
+  std::vector<Index> set_, best_;
+  float best_score_ = 0;
+};
+
+}  // namespace detail
 
 /// Names the `count` digits of each picture: the goals whose selections add up to the picture best, with their
 /// support counted in. Nothing here is learnt. Gives N x count, the better supported or larger digit first.
@@ -43,28 +87,12 @@ inline Tensor name_digits(const Tensor& pictures, const Selections& selections, 
           selections.selected.shape());
   const Index pixels = pictures.size(2) * pictures.size(3);
   const float* const support = selections.support.defined() ? selections.support.values().data() : nullptr;
-  const float* const all_selected = selections.selected.values().data();
+  const float* const selected = selections.selected.values().data();
   const Tensor names({pictures.size(0), count}, int64);
   parallel_for(pictures.size(0), [&](Index i) {
-    const Eigen::Map<const Eigen::ArrayXf> picture(pictures.raw<float>() + i * pixels, pixels);
-    const Eigen::Map<const Eigen::ArrayXXf> selected(all_selected + i * goal_count * pixels, pixels, goal_count);
-    const auto support_of = [&](Index goal) { return support != nullptr ? support[i * goal_count + goal] : 0.0F; };
-    std::vector<Index> goals, best;
-    float best_score = 0;
-    Eigen::ArrayXf together(pixels);
-    for (unsigned set = 0; set < 1U << goal_count; ++set) {  // a bit for each goal
-      if (std::popcount(set) != count) continue;
-      goals.clear();
-      for (unsigned rest = set; rest != 0; rest &= rest - 1) goals.push_back(std::countr_zero(rest));
-      together.setZero();
-      float score = 0;
-      for (const Index goal : goals) together += selected.col(goal), score += support_of(goal);
-      score -= misfit_cost * (together.min(1.0F) - picture).abs().sum();
-      if (best.empty() || score > best_score) best = goals, best_score = score;
-    }
-    std::ranges::stable_sort(best, std::greater(),
-                             [&](Index goal) { return std::pair(support_of(goal), selected.col(goal).sum()); });
-    std::ranges::copy(best, names.raw<std::int64_t>() + i * count);
+    detail::SetSearch search(pictures.values().subspan(i * pixels, pixels), selected + i * goal_count * pixels,
+                             support != nullptr ? support + i * goal_count : nullptr, count);
+    std::ranges::copy(std::move(search).best(), names.raw<std::int64_t>() + i * count);
   });
   return names;
 }

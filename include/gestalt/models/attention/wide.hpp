@@ -59,7 +59,7 @@ class WideNetwork : public nn::Module {
   }
 
   static Tensor select(const Look& look, const Look::Seen& seen, const Tensor& canvas) {
-    return canvas * under_each_goal([&](Index goal) { return look.gain(seen, same_goal(goal, 1)); });
+    return canvas * under_each_goal([&](Index goal) { return look.gain(seen, tensor<std::int64_t>({1}, {goal})); });
   }
 };
 
