@@ -98,7 +98,7 @@ class Comparison:
         return [*rows, mean_row("geometric mean", rows)]
 
     def attend(self) -> list[Row]:
-        cases = [("paper", 1000, 32), ("wide", 1000, 32), ("wide", 1000, 36), ("wide", 100, 96), ("wide", 1, 36)]
+        cases = [("paper", 1000, 32), ("wide", 1000, 36), ("wide", 100, 96), ("wide", 1, 36)]
         rows = []
         for model, count, side in cases:
             with tempfile.TemporaryDirectory() as folder:
@@ -121,8 +121,8 @@ class Comparison:
                 return dict(json.loads(peer.stdout.readline()))
 
             batches = sorted({max(count // pieces, 1) for pieces in (50, 20, 5)})
-            setups = [f"{kind} {batch}" for kind in ("eager", "compiled") for batch in batches]
-            best = min(setups, key=lambda setup: ask(setup)["ms"])
+            batch = min(batches, key=lambda size: ask(f"eager {size}")["ms"])
+            best = min((f"eager {batch}", f"compiled {batch}"), key=lambda setup: ask(setup)["ms"])
             answers, attending, whole = [], [], []
             for _ in range(self.args.rounds):
                 answers.append(ask(best))

@@ -20,7 +20,7 @@ from torch import Tensor, nn
 from torch.nn.utils.fusion import fuse_conv_bn_weights
 
 GOALS = 10
-MISFIT_COST = 0.3
+MISFIT_COST = 0.15
 
 
 class Weights(nn.Module):

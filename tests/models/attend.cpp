@@ -62,7 +62,44 @@ TEST_CASE("a thin pen, dust and a row of digits do not mislead the wide model") 
   CHECK(sorted_digits(attended.digits) == std::vector<std::int64_t>{2, 6, 7});
   CHECK(std::abs(attended.scales[0] - 0.3) < 0.03);
   CHECK(attend(wide, row, {.digit_height = 80}).scales[0] == 0.25);
-  CHECK(sum(attend(wide, ones({2, 1, 50, 70})).selected).item() == 0);
+  const at::Attended blank = attend(at::load_model(attention_weights("paper")), ones({2, 1, 50, 70}));
+  CHECK(sum(blank.selected).item() == 0);
+  CHECK(blank.scales == std::vector<double>{0, 0});
+}
+
+TEST_CASE("rules, a border, a desk or a black speck beside pencil leave the writing as it was") {
+  const Tensor pencil = 0.35 * (on_page(2, 4, {90, 60}) + on_page(7, 4, {90, 230}));
+  const auto dark_where = [](double darkness, auto is_dark) {
+    return generate({1, 1, 300, 420}, float32, [=](Index i) { return is_dark(i / 420, i % 420) ? darkness : 0; });
+  };
+  const at::Model wide = at::load_model(attention_weights("wide"));
+  const at::Attended clean = attend(wide, 1 - pencil);
+  CHECK(sorted_digits(clean.digits) == std::vector<std::int64_t>{2, 7});
+  for (const Tensor& extra :
+       {dark_where(0.2, [](Index y, Index) { return y % 50 < 2; }),
+        dark_where(1, [](Index, Index x) { return x == 0; }),
+        dark_where(0.7, [](Index y, Index x) { return y < 30 + x / 20 || x > 380 + y / 20 || x < 20; }),
+        dark_where(1, [](Index y, Index x) { return y / 4 == 9 && x / 4 == 9; })}) {
+    const at::Attended found = attend(wide, clamp(1 - pencil - extra, 0, 1));
+    CHECK(sorted_digits(found.digits) == sorted_digits(clean.digits));
+    CHECK(relative_error(found.selected, clean.selected) < 0.25);
+  }
+}
+
+TEST_CASE("a small scan loses its paper, a tight crop keeps its strokes, and noise is not taken for paper") {
+  manual_seed(0);
+  const Tensor pair = entry_of(make_scenes(at::drawn_digits(10), at::centred_pairs, 0, 1, 0).pictures, 0);
+  const Tensor ink = at::ink_of(0.85 - 0.6 * pair + 0.01 * randn(pair.shape()));
+  CHECK(relative_error(ink, pair) < 0.06);
+  CHECK(mean(ink * equal(pair, zeros({}))).item() < 0.001);
+  CHECK(same_bits(at::ink_of(pair), pair));
+
+  const Tensor seven =
+      generate({1, 100, 70}, float32, [](Index i) { return i / 70 < 9 || std::abs(i % 70 - 65 + i / 140) < 5; });
+  CHECK(same_bits(at::ink_of(1 - seven), seven));
+  const Tensor noisy = clamp(pair + rand(pair.shape()), 0, 1);
+  CHECK(mean(at::ink_of(noisy) * pair).item() > 0.8 * mean(pair).item());
+  CHECK(mean(at::ink_of(noisy, at::Polarity::Dark) * pair).item() < 0.2 * mean(pair).item());
 }
 
 TEST_CASE("attend gives one result for every form of a picture, and the library's") {
@@ -124,8 +161,8 @@ TEST_CASE("attend and train attention name the cause of a refusal") {
 TEST_CASE("a model trained by the command serves attend and the figures, and is never overwritten") {
   file_tests::Shell shell;
   put_drawn_data(shell.folder);
-  const std::string train = "train attention --model published --data data --batch-size 55 --out m --epochs ";
-  REQUIRE(shell.run(train + "1 2") == 0);
+  const std::string train = "train attention --model published --data data --out m --epochs ";
+  REQUIRE(shell.run(train + "2") == 0);
   CHECK(shell.result("m")["phases"]["selector"]["epochs"].size() == 2);
   CHECK(shell.result("m")["test"]["centred_pairs"]["scenes"] == 30);
   const std::string model = read_file(shell.folder / "m/model.safetensors");
@@ -138,7 +175,10 @@ TEST_CASE("a model trained by the command serves attend and the figures, and is 
   // The docs page has a place for every table, and a file for every picture.
   const std::string page = read_file(GESTALT_SOURCE_DIR "/docs/attention-results.md");
   shell.folder.put("page.md", page);
-  REQUIRE(shell.run("figures attention --data data --published m --scenes 4 --pairs-scenes 50 --page page.md --out "
+  CHECK(shell.run("figures attention --data data --published m") == 1);
+  CHECK_THAT(shell.complaint, ContainsSubstring("another recipe"));
+  REQUIRE(shell.run("figures attention --data data --published m --published-epochs 2 --scenes 4 --pairs-scenes 50 "
+                    "--page page.md --out "
                     "figures/attention") == 0);
   const double error = shell.result("figures/attention")["pairs"]["`wide`"]["centred_pairs"]["selection_error"];
   const std::string row = text("| `wide` | ", std::to_string(error + 5e-5).substr(0, 6));

@@ -34,6 +34,18 @@ TEST_CASE("a stamp moves, turns, mirrors and scales a glyph") {
   CHECK(std::abs(sum(stamped({.scale = 1.5})).item() / sum(moved).item() - 2.25) < 0.03);
 }
 
+TEST_CASE("a rescanned glyph keeps its shape and its place, and not its pixels") {
+  const at::Digits digits = at::drawn_digits(10);
+  for (Index i = 0; i < 10; ++i) {
+    at::Dice dice(RandomStream(0), i);
+    const Tensor scanned = zeros({1, 1, 32, 32}), moved = zeros({1, 1, 32, 32});
+    stamp(rescan(digits[i].glyph, {.right = 2}, dice), {}, {scanned, 0});
+    stamp(digits[i].glyph, {.right = 2}, {moved, 0});
+    CHECK(relative_error(scanned, moved) > 0.02);
+    CHECK(relative_error(scanned, moved) < 0.3);
+  }
+}
+
 TEST_CASE("only the 18 capitals are read from EMNIST, and they come upright") {
   const file_tests::ScratchFolder folder;
   std::vector<std::int64_t> classes(62);
@@ -53,7 +65,7 @@ TEST_CASE("only the 18 capitals are read from EMNIST, and they come upright") {
 }
 
 TEST_CASE("no training picture holds two digits") {
-  const at::LessonPlan plan = at::recipe_for(GENERATE(from_range(at::model_names))).lessons;
+  at::LessonPlan plan = at::recipe_for(GENERATE(from_range(at::model_names))).lessons;
   const at::Corpus corpus = drawn_corpus(200);
   std::vector<std::int64_t> examples(200);
   std::iota(examples.begin(), examples.end(), 0);
@@ -77,12 +89,14 @@ TEST_CASE("no training picture holds two digits") {
       CHECK(same_bits(lessons_of(half).mixture(), where(own, whole.mixture(), without.mixture())));
     }
   }
-  // Nor is its own digit there twice.
-  const Tensor ink = sum(whole.digit, {1, 2, 3});
+  // Nor is its own digit there twice: in a plan that resizes nothing, a picture has about one digit's ink.
+  plan.resized = 0;
+  const at::Lessons plain = lessons_of(corpus.training);
+  const Tensor ink = sum(plain.digit, {1, 2, 3});
   for (const Index i : examples) {
     const at::Glyph& glyph = corpus.training[i].glyph;
-    if (plan.warped == 0) CHECK(std::abs(ink.at({i}) - std::accumulate(glyph.begin(), glyph.end(), 0.0)) < 1e-3);
-    CHECK((ink.at({i}) > 0) == (whole.present.at({i, i % 10}) == 1));
+    const double digits = ink.at({i}) / std::accumulate(glyph.begin(), glyph.end(), 0.0);
+    CHECK(std::abs(digits - plain.present.at({i, i % 10})) < 0.55);
   }
   CHECK(max(sum(whole.present, {1})).item() == 1);
 }

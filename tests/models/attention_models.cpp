@@ -88,7 +88,7 @@ TEST_CASE("a short training already selects better than no attention, and obeys 
   CHECK(scores.wrong_goal_error > 1.3 * scores.selection_error);
 }
 
-TEST_CASE("the shipped attention models pick out digits from a pen that they never saw") {
+TEST_CASE("the shipped attention models pick out digits that they never saw") {
   const at::Digits digits = at::drawn_digits(100);
   const at::Model paper = at::load_model(attention_weights("paper")), wide = at::load_model(attention_weights("wide"));
   for (const at::Model& model : {paper, wide}) {

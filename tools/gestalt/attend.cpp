@@ -41,10 +41,11 @@ Tensor load_handwriting(const std::string& path, const attention::AttendOptions&
 
 struct AttendCommand {
   Common common;
-  std::string input, model_name = "wide";
+  std::string input, model_name = "wide", ink = "found";
   attention::AttendOptions options;
 
-  void run() const {
+  void run() {
+    if (ink != "found") options.ink = ink == "dark" ? attention::Polarity::Dark : attention::Polarity::Light;
     set_thread_count(common.threads);  // loading uses them too
     const attention::Model model = load_attention(model_name);
     const Tensor pictures = load_handwriting(input, options);
@@ -58,7 +59,7 @@ struct AttendCommand {
     if (attended.support.defined()) arrays["support.npy"] = attended.support;
     const Json array_names = common.replace_arrays(arrays);
     Page page(common.out, "Attending to " + input);
-    page.add(tag("p", selection_legend) + selection_table(page, "selected", pictures, attended, options.goal));
+    page.add(tag("p", selection_legend) + selection_table(page, "selected", pictures, attended, options));
     const auto or_null = [](const auto& value) { return value ? Json(*value) : Json(); };
     const auto [least_scale, most_scale] = std::ranges::minmax(attended.scales);
     common.finish("attend",
@@ -66,6 +67,8 @@ struct AttendCommand {
                    {"model", model_name},
                    {"goal", or_null(options.goal)},
                    {"count", options.count},
+                   {"ink", ink},
+                   {"blank", std::ranges::count(attended.scales, 0.0)},
                    {"digit_height", or_null(options.digit_height)},
                    {"shape", static_cast<const std::vector<Index>&>(attended.selected.shape())},
                    {"scale", {{"least", least_scale}, {"most", most_scale}}},
@@ -78,6 +81,11 @@ struct AttendCommand {
     const Index count = attended.digits.size(0), listed = std::min<Index>(count, 10);
     std::string summary;
     for (Index picture = 0; picture < listed; ++picture) {
+      if (attended.scales[picture] == 0) {
+        summary += text("Picture ", picture,
+                        " holds no writing. Transparency counts as white, so white strokes need a dark ground\n");
+        continue;
+      }
       summary += count > 1 ? text("Picture ", picture, ":") : "Best digits:";
       for (const Index digit : entry_of(attended.digits, picture).to_vector<std::int64_t>()) {
         summary += text("  ", digit);
@@ -85,7 +93,9 @@ struct AttendCommand {
           summary += fmt::format(" ({:.0f}%)", 100 * attended.support.at({picture, digit}));
       }
       const double scale = attended.scales[picture];
-      summary += scale == 1 ? "\n" : fmt::format(", taking digits to be {:.0f} pixels high\n", 20 / scale);
+      summary += scale == 1
+                     ? "\n"
+                     : fmt::format(", taking digits to be {:.0f} pixels high\n", attention::digit_height / scale);
     }
     return listed < count ? summary + text(count - listed, " more are in digits.npy\n") : summary;
   }
@@ -106,6 +116,8 @@ void add_attend(CLI::App& app) {
   command.add_option("--digit-height", job->options.digit_height, "How many pixels high the digits are")
       ->check(CLI::Range(5.0, 65535.0))
       ->default_str("measured");
+  command.add_option("--ink", job->ink, "Whether the ink is darker or lighter than the paper")
+      ->check(CLI::IsMember({"found", "dark", "light"}));
   job->common.add_to(command, "out/attend");
   command.callback([job] { job->run(); });
 }

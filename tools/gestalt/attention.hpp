@@ -46,17 +46,17 @@ inline std::string digits_named(const attention::Attended& attended, Index pictu
 
 /// A row for each of the first pictures, and a column for each goal. Also saves the whole as NAME.png.
 inline Html selection_table(const Page& page, const std::string& name, const Tensor& pictures,
-                            const attention::Attended& attended, std::optional<Index> only_goal = {}) {
+                            const attention::Attended& attended, const attention::AttendOptions& options = {}) {
   constexpr Index most_rows = 6;
-  const Index goals = attended.selected.size(1), first_goal = only_goal.value_or(0);
+  const Index goals = attended.selected.size(1), first_goal = options.goal.value_or(0);
   const int width = goals == 1 ? 256 : 64;
   std::vector<std::string> headings{"Named", "Picture"};
   for (Index i = 0; i < goals; ++i) headings.push_back(text("Goal ", first_goal + i));
   std::vector<std::vector<Tensor>> sheet;
   std::vector<std::vector<Html>> rows;
   for (Index picture = 0; picture < std::min(pictures.size(0), most_rows); ++picture) {
-    sheet.push_back(
-        selection_row(attention::ink_of(entry_of(pictures, picture)), entry_of(attended.selected, picture)));
+    sheet.push_back(selection_row(attention::ink_of(entry_of(pictures, picture), options.ink),
+                                  entry_of(attended.selected, picture)));
     rows.push_back({escaped(digits_named(attended, picture)), inline_image(sheet.back()[0], "The picture", width)});
     for (Index i = 0; i < goals; ++i) {
       Html& cell = rows.back().emplace_back(inline_image(sheet.back()[i + 1], text("Goal ", first_goal + i), width));
@@ -69,6 +69,6 @@ inline Html selection_table(const Page& page, const std::string& name, const Ten
 }
 
 inline constexpr const char* selection_legend =
-    "Green is the ink that each goal selects. A percentage is how well the model finds that goal supported.";
+    "Green is the ink that each goal selects. The wide model also says how well each goal is supported.";
 
 }  // namespace gestalt::command

@@ -126,7 +126,8 @@ class AttentionFigures {
 
  private:
   static inline const Names models{"`published`", "`paper`", "`wide`"};
-  static inline const Names compared{"Template", "Sliding template", "`published`", "`paper`", "`wide`"};
+  static inline const Names compared{"Template", "Masked by the template", "Sliding template", "`published`", "`paper`",
+                                     "`wide`"};
 
   struct Condition {
     std::string name;

@@ -41,7 +41,7 @@ Json show_attention(Page& page, std::uint64_t seed, std::string& summary) {
   constexpr Index scored = 200;
   const attention::Digits digits = attention::drawn_digits(scored, seed);
   page.add(tag("h1", "Attending to one digit at a time"));
-  page.add(tag("p", text("Neither model has ever been trained on two digits in one picture, or on this pen. ",
+  page.add(tag("p", text("Neither model has ever been trained on two digits in one picture, or on these digits. ",
                          selection_legend)));
   Json scores;
   const auto show = [&](const std::string& name, const std::string& about, const attention::ScenePlan& plan) {

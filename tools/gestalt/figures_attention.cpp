@@ -18,18 +18,21 @@ struct FiguresOfAttention {
   Common common;
   std::vector<std::string> parts{"pairs", "absent", "backgrounds", "deformed", "beyond", "plots"};
   std::string data, page, published = "out/attention-published";
+  std::optional<Index> epochs;
   AttentionFigures::Sizes sizes{20000, 2000};
 
   /// It is not shipped. It is trained once, and kept.
   attention::Model published_model(const attention::Corpus& corpus) const {
     const std::filesystem::path file = std::filesystem::path(published) / "model.safetensors";
+    attention::Recipe recipe = attention::recipe_for("published");
+    if (epochs) recipe.epochs = {*epochs, *epochs};
     if (!exists(file)) {
       std::filesystem::create_directories(published);
-      train_into(published, corpus, attention::recipe_for("published"));
+      train_into(published, corpus, recipe);
     }
     attention::Model model = attention::load_model(file);
-    require(model.name == "published", file.string(), ": is a `", model.name,
-            "` model; choose another folder with --published");
+    require(model.training.value("recipe", Json()) == Json(recipe), file.string(),
+            ": was trained by another recipe; choose another folder with --published");
     return model;
   }
 
@@ -68,6 +71,9 @@ void add_figures_attention(CLI::App& figures) {
   command.add_option("--data", job->data, "The data folder");
   command.add_option("--published", job->published,
                      "Folder of the model by the paper's recipe; trained if it is not there");
+  command.add_option("--published-epochs", job->epochs, "Its epochs in each phase")
+      ->check(CLI::Range(1, 100000))
+      ->default_str("the recipe's");
   command.add_option("--page", job->page, "A Markdown page whose marked tables are rewritten")
       ->check(CLI::ExistingFile);
   command.add_option("--pairs-scenes", job->sizes.headline, "Scenes behind each number of the part `pairs`")

@@ -16,13 +16,14 @@ struct AttendOptions {
   Index count = 2;
   /// In pixels. By default it is that of the tallest connected figure.
   std::optional<double> digit_height{};
+  Polarity ink = Polarity::Found;
 };
 
 struct Attended {
   Tensor selected;             // N x goals x H x W: ink from 0 to 1, where it lies in the picture
   Tensor digits;               // N x count, int64
   Tensor support;              // N x 10 probabilities; undefined for the paper's network
-  std::vector<double> scales;  // at which the model saw each picture
+  std::vector<double> scales;  // at which the model saw each picture; 0 for a blank one, whose digits mean nothing
 };
 
 /// Call before reading large pictures.
@@ -49,9 +50,15 @@ inline void attend_to_frames(const Model& model, std::span<const Frame> frames, 
   put_rows(all.digits, first, name_digits(canvases, found, options.count));
   if (all.support.defined()) put_rows(all.support, first, sigmoid(found.support));
   const Tensor kept = options.goal ? slice(found.selected, 1, *options.goal, *options.goal + 1) : found.selected;
-  if (std::ranges::all_of(frames, &Frame::is_whole)) return put_rows(all.selected, first, kept);
-  for (Index i = 0; i < std::ssize(frames); ++i)
-    put_rows(all.selected, first + i, frames[i].restore(slice(kept, 0, i, i + 1)));
+  if (std::ranges::all_of(frames, [](const Frame& frame) { return frame.is_whole() && !frame.is_blank(); }))
+    return put_rows(all.selected, first, kept);
+  const Index goals = kept.size(1);
+  const Tensor planes =
+      all.selected.viewed_as({all.selected.size(0) * goals, 1, all.selected.size(2), all.selected.size(3)});
+  for (Index i = 0; i < std::ssize(frames); ++i) {
+    frames[i].restore(slice(kept, 0, i, i + 1),
+                      [&](Index goal, const Tensor& plane) { put_rows(planes, (first + i) * goals + goal, plane); });
+  }
 }
 
 }  // namespace detail
@@ -68,8 +75,9 @@ inline Attended attend(const Model& model, const Tensor& pictures, const AttendO
     const NoGrad no_grad;
     std::vector<Frame> frames;
     for (Index i = first; i < end; ++i) {
-      frames.emplace_back(ink_of(entry_of(pictures, i)), wide ? wide_reach : paper_reach, options.digit_height);
-      all.scales[i] = frames.back().scale();
+      frames.emplace_back(ink_of(entry_of(pictures, i), options.ink), wide ? wide_reach : paper_reach,
+                          options.digit_height);
+      all.scales[i] = frames.back().is_blank() ? 0 : frames.back().scale();
     }
     const bool alike =
         std::ranges::all_of(frames, [&](const Frame& frame) { return frame.canvas_size() == frames[0].canvas_size(); });

@@ -4,6 +4,7 @@
 
 #include <gestalt/models/attention/handwriting.hpp>
 #include <gestalt/models/attention/pen.hpp>
+#include <gestalt/models/attention/rescan.hpp>
 
 #include <numbers>
 
@@ -41,41 +42,48 @@ inline Glyph quarter_turn(const Glyph& glyph) {
   return turned;
 }
 
-}  // namespace detail
-
-/// Thins or thickens a little, which also sharpens what resampling has blurred.
-inline void vary_ink(Pose& pose, Dice& dice) {
-  pose.black = dice.between(0, 0.25);
-  pose.white = dice.between(0.65, 1);
+/// Turns strokes until they are about as upright as handwriting, with their longest direction from top to bottom.
+inline void stand_up(std::vector<Stroke>& strokes, Dice& dice) {
+  const Point middle = middle_and_extent(strokes).first;
+  Point spread;  // squaring doubles each angle, so that opposite directions agree
+  for (const Stroke& stroke : strokes) {
+    for (const Point point : stroke) spread += (point - middle) * (point - middle);
+  }
+  const Point turn = std::polar(1.0, (std::numbers::pi - std::arg(spread)) / 2 + dice.between(-0.3, 0.6));
+  const double stretch = dice.between(0.8, 1.35);
+  for (Stroke& stroke : strokes) {
+    for (Point& point : stroke) point *= turn, point.real(stretch * point.real());
+  }
 }
 
-/// A random walk of the pen, as large as a digit under this pose.
-inline void add_scribble(Pose pose, Dice& dice, const Canvas& canvas) {
+}  // namespace detail
+
+/// A random walk of the pen, as large as a digit.
+inline Glyph scribble(Dice& dice) {
   std::vector<Stroke> strokes{{Point()}};
-  detail::wander(strokes[0], 2 + dice.below(3), dice);
+  detail::wander(strokes[0], 2 + dice.below(2), dice);
   if (dice.chance(0.25)) {
     const Point start = strokes[0][dice.below(std::ssize(strokes[0]))];
     strokes.push_back({start + Point{dice.within(4), dice.within(4)}});
     detail::wander(strokes[1], 1 + dice.below(2), dice);
   }
-  if (dice.chance(0.6)) pose.stretch = dice.between(0.65, 0.9);
-  if (pose.stretch != 1 || pose.scale != 1) vary_ink(pose, dice);
-  stamp(draw_strokes(strokes, dice.between(1.3, 3.4)), pose, canvas);
+  if (dice.chance(0.85)) detail::stand_up(strokes, dice);
+  const double width = dice.between(1.4, 3.5);
+  return rescan(draw_strokes(strokes, width), {}, dice);
 }
 
-/// EMNIST's letters are larger, wider and blurrier than MNIST's digits, and a network would tell them apart by that
-/// and ignore its goal. So this letter is shrunk and sharpened. Turning and mirroring make 144 shapes of the 18.
-inline void add_disguised_letter(const Letters& letters, Pose pose, Dice& dice, const Canvas& canvas) {
+/// EMNIST's letters are larger, wider and bolder than MNIST's digits, and a network would tell them apart by that
+/// and ignore its goal. So this one is not. Turning and mirroring make 144 shapes of the 18.
+inline Glyph disguised_letter(const Letters& letters, Dice& dice) {
   Glyph letter = letters[dice.below(letters.size())];
   for (Index turns = dice.below(4); turns > 0; --turns) letter = detail::quarter_turn(letter);
-  pose.scale *= 0.8 * dice.factor(1.08);
-  pose.stretch = dice.between(0.6, 1.05);
+  Pose pose{.scale = 0.8 * dice.factor(1.08),
+            .stretch = dice.between(0.6, 1.05),
+            .slant = dice.between(-0.2, 0.4),
+            .angle = dice.within(0.3)};
   if (dice.chance(0.5)) pose.stretch *= -1;
-  pose.slant = dice.between(-0.2, 0.4);
-  pose.angle = dice.within(0.3);
-  pose.black = dice.between(0.05, 0.5);
-  pose.white = dice.between(std::max(0.6, pose.black + 0.3), 0.95);
-  stamp(letter, pose, canvas);
+  const double bias = dice.between(-0.1, 0.1);
+  return rescan(letter, pose, dice, bias);
 }
 
 /// Adds from 0 to `strength` to each pixel.

@@ -2,9 +2,11 @@
 
 // Where the writing in a picture is, and how large.
 
-#include <gestalt/core/tensor.hpp>
+#include <gestalt/core/shape.hpp>
 
 #include <algorithm>
+#include <cmath>
+#include <optional>
 #include <vector>
 
 namespace gestalt::attention {
@@ -29,48 +31,57 @@ struct Extent {
   }
 };
 
-/// The connected figures of 1 x H x W ink.
-inline std::vector<Extent> figures_in(const Tensor& ink) {
-  const Index height = ink.size(1), width = ink.size(2);
-  const float* const values = ink.raw<float>();
-  const auto inked = [&](Index y, Index x) {
-    return 0 <= y && y < height && 0 <= x && x < width && values[y * width + x] > 0.4F;
-  };
-  std::vector<Extent> figures;
+/// The pixels of a picture that are above a threshold.
+struct Inked {
+  const float* values;
+  Size2 size;
+  float threshold;
+
+  bool operator()(Index y, Index x) const {
+    return 0 <= y && y < size.h && 0 <= x && x < size.w && values[y * size.w + x] > threshold;
+  }
+};
+
+/// Calls visit(extent, the numbers of its pixels) for each connected figure.
+template <class Visit>
+void for_each_figure(const Inked& inked, const Visit& visit) {
+  const auto [height, width] = inked.size;
   std::vector<bool> met(height * width);
-  std::vector<Index> waiting;
-  const auto meet = [&](Index pixel) {
-    if (!met[pixel]) met[pixel] = true, waiting.push_back(pixel);
-  };
+  std::vector<Index> pixels;
   for (Index start = 0; start < height * width; ++start) {
-    if (values[start] == 0 || met[start] || !inked(start / width, start % width)) continue;
+    if (inked.values[start] <= inked.threshold || met[start]) continue;
     Extent figure;
-    for (meet(start); !waiting.empty();) {
-      const Index y = waiting.back() / width, x = waiting.back() % width;
-      waiting.pop_back();
+    pixels = {start};
+    met[start] = true;
+    for (std::size_t next = 0; next < pixels.size(); ++next) {
+      const Index y = pixels[next] / inked.size.w, x = pixels[next] % inked.size.w;
       figure.include({y, x, y, x, 1, 0, y, x});
       for (const Index dy : {-1, 0, 1}) {
         for (const Index dx : {-1, 0, 1}) {
-          if (inked(y + dy, x + dx))
-            meet((y + dy) * width + x + dx);
-          else if (dy == 0 || dx == 0)
-            ++figure.outline;
+          const Index neighbour = pixels[next] + dy * width + dx;
+          if (!inked(y + dy, x + dx)) {
+            figure.outline += dy == 0 || dx == 0 ? 1 : 0;
+          } else if (!met[neighbour]) {
+            met[neighbour] = true;
+            pixels.push_back(neighbour);
+          }
         }
       }
     }
     figure.tallest = figure.height();
-    figures.push_back(figure);
+    visit(figure, pixels);
   }
-  return figures;
 }
 
-/// All figures but specks of dust, which are under a fifth of the tallest. Its area is 0 if there are none.
-inline Extent extent_of(const Tensor& ink) {
-  const std::vector<Extent> figures = figures_in(ink);
+/// All figures but specks of dust, which are under a fifth of the digits' height, or else of the tallest figure's.
+/// Its area is 0 if there are none.
+inline Extent extent_of(const Inked& inked, std::optional<double> known_height = {}) {
+  std::vector<Extent> figures;
   Extent all, writing;
-  for (const Extent& figure : figures) all.include(figure);
+  for_each_figure(inked, [&](const Extent& figure, const auto&) { all.include(figures.emplace_back(figure)); });
+  const Index height = known_height ? std::min<Index>(std::lround(*known_height), all.tallest) : all.tallest;
   for (const Extent& figure : figures) {
-    if (5 * std::max(figure.height(), figure.width()) >= all.tallest) writing.include(figure);
+    if (5 * std::max(figure.height(), figure.width()) >= height) writing.include(figure);
   }
   return writing;
 }

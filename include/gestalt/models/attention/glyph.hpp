@@ -12,6 +12,7 @@
 namespace gestalt::attention {
 
 inline constexpr Index glyph_side = 28, glyph_pixels = glyph_side * glyph_side;
+inline constexpr double digit_height = 20;
 using Glyph = std::array<float, glyph_pixels>;
 
 /// Random numbers, one after another, for making one picture.
@@ -40,14 +41,14 @@ struct Pose {
   double stretch = 1;  // of the width; -1 mirrors
   double slant = 0;    // pixels to the right for each pixel up
   double angle = 0;    // radians, clockwise
-  /// Greys up to `black` become 0 and those from `white` become 1, which thins or thickens the strokes.
-  double black = 0, white = 1;
 };
 
 /// One picture inside a batch.
 struct Canvas {
   std::span<float> pixels;
   Index side;
+
+  Canvas(std::span<float> all, Index length) : pixels(all), side(length) {}
 
   /// Picture number `picture` of a new N x 1 x side x side tensor.
   Canvas(const Tensor& batch, Index picture)
@@ -86,14 +87,13 @@ inline void stamp(const Glyph& glyph, const Pose& pose, const Canvas& canvas) {
   // Each pixel of the canvas asks where in the glyph it came from: the pose, undone.
   const double cos = std::cos(pose.angle) / pose.scale, sin = std::sin(pose.angle) / pose.scale;
   const double narrow = 1 / pose.stretch;
-  const auto black = static_cast<float>(pose.black), contrast = static_cast<float>(1 / (pose.white - pose.black));
   for (Index y = 0; y < canvas.side; ++y) {
     for (Index x = 0; x < canvas.side; ++x) {
       const double dx = static_cast<double>(x) - middle - pose.right, dy = static_cast<double>(y) - middle - pose.down;
       const double v = cos * dy - sin * dx, u = (cos * dx + sin * dy + pose.slant * v) * narrow;
       const float ink =
           detail::ink_at(glyph, static_cast<float>(u + glyph_middle), static_cast<float>(v + glyph_middle));
-      if (ink > black) canvas.add(x, y, std::min((ink - black) * contrast, 1.0F));
+      canvas.add(x, y, ink);
     }
   }
 }

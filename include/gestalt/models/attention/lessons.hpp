@@ -17,7 +17,7 @@ struct LessonPlan {
   double no_clutter = 0, double_clutter = 0;
   double scribble = 0;  // in place of a letter
   double pixel_noise = 0;
-  bool disguised = false;  // see add_disguised_letter
+  bool disguised = false;  // see disguised_letter and rescan
   bool shifted = false;    // anywhere on the canvas
 };
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(LessonPlan, warped, resized, no_digit, wrong_goal, no_clutter, double_clutter,
@@ -35,23 +35,27 @@ struct Lessons {
 
 namespace detail {
 
-inline Pose digit_pose(const LessonPlan& plan, double scale, Index side, Dice& dice) {
-  const auto room = static_cast<Index>(std::max(1.0, (static_cast<double>(side) - 20 * scale) / 2 - 1));
-  Pose pose = plan.shifted ? Pose{dice.shift(room), dice.shift(room)} : Pose{};
-  if (scale == 1 && !dice.chance(plan.warped)) return pose;
-  pose.right += dice.within(0.5), pose.down += dice.within(0.5);
-  pose.scale = scale * dice.factor(1.08), pose.stretch = dice.factor(1.15);
-  pose.slant = dice.within(0.15), pose.angle = dice.within(0.15);
-  vary_ink(pose, dice);
-  return pose;
+inline Pose digit_pose(const LessonPlan& plan, Index side, Dice& dice) {
+  const double scale = dice.chance(plan.resized) ? dice.factor(1.6) : 1;
+  const auto room = static_cast<Index>(std::max(1.0, (static_cast<double>(side) - digit_height * scale) / 2 - 1));
+  return plan.shifted ? Pose{dice.shift(room), dice.shift(room), scale} : Pose{.scale = scale};
+}
+
+inline Glyph digit_glyph(const LessonPlan& plan, const Digit& digit, Dice& dice) {
+  if (!plan.disguised) return digit.glyph;
+  const Pose warp{dice.within(0.5),  dice.within(0.5),  dice.factor(1.08),
+                  dice.factor(1.15), dice.within(0.15), dice.within(0.15)};
+  const bool warped = dice.chance(plan.warped);
+  return rescan(digit.glyph, warped ? warp : Pose{}, dice);
 }
 
 /// Right on the digit, or up to 4 pixels from a point between it and the middle.
-inline Pose clutter_pose(const LessonPlan& plan, const Pose& digit, double scale, Dice& dice) {
+inline Pose clutter_pose(const LessonPlan& plan, const Pose& digit, Dice& dice) {
   const bool beside = plan.shifted && dice.chance(0.75);
   const double pull = beside ? 0.4 : 1;
   const Index most = beside ? 4 : dice.below(2);
-  return {std::round(pull * digit.right) + dice.shift(most), std::round(pull * digit.down) + dice.shift(most), scale};
+  return {std::round(pull * digit.right) + dice.shift(most), std::round(pull * digit.down) + dice.shift(most),
+          digit.scale};
 }
 
 }  // namespace detail
@@ -65,10 +69,10 @@ inline Lessons make_lessons(const Digits& digits, std::span<const std::int64_t> 
   parallel_for(count, [&, stream = random.next()](Index i) {
     Dice dice(stream, i);
     const Digit& digit = digits.at(examples[i]);
-    const double scale = dice.chance(plan.resized) ? dice.factor(1.6) : 1;
-    const Pose pose = detail::digit_pose(plan, scale, side, dice);
+    const Pose pose = detail::digit_pose(plan, side, dice);
     if (!dice.chance(plan.no_digit)) {
-      stamp(digit.glyph, pose, {lessons.digit, i});
+      Dice own(stream, count + i);  // so that not even the clutter's random numbers depend on the digit
+      stamp(detail::digit_glyph(plan, digit, own), pose, {lessons.digit, i});
       lessons.present.raw<float>()[i * goal_count + digit.label] = 1;
     }
     const Index miss = dice.chance(plan.wrong_goal) ? 1 + dice.below(goal_count - 1) : 0;
@@ -76,11 +80,11 @@ inline Lessons make_lessons(const Digits& digits, std::span<const std::int64_t> 
 
     const Canvas clutter(lessons.clutter, i);
     for (int left = dice.chance(plan.no_clutter) ? 0 : (dice.chance(plan.double_clutter) ? 2 : 1); left > 0; --left) {
-      const Pose place = detail::clutter_pose(plan, pose, scale, dice);
+      const Pose place = detail::clutter_pose(plan, pose, dice);
       if (dice.chance(plan.scribble)) {
-        add_scribble(place, dice, clutter);
+        stamp(scribble(dice), place, clutter);
       } else if (plan.disguised) {
-        add_disguised_letter(letters, place, dice, clutter);
+        stamp(disguised_letter(letters, dice), place, clutter);
       } else {
         stamp(letters[dice.below(letters.size())], {}, clutter);
       }

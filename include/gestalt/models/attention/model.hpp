@@ -17,6 +17,11 @@ inline constexpr Format model_format{"attention model", 1};
 /// `published` is the paper's network by the paper's recipe, and `paper` is the same by ours.
 inline const std::vector<std::string> model_names{"paper", "published", "wide"};
 
+inline void require_model_name(const std::string& name) {
+  require(std::ranges::count(model_names, name) == 1, "no attention model is named '", name,
+          "'; give paper, published or wide");
+}
+
 /// So few pictures that their maps stay in one thread's cache. The number depends on the shape alone, so results do
 /// not depend on the number of threads.
 inline Index pictures_per_piece(const Tensor& pictures) {
@@ -55,9 +60,8 @@ struct Model {
 
   /// Untrained.
   static Model named(const std::string& name) {
+    require_model_name(name);
     if (name == "wide") return {name, WideNetwork()};
-    require(name == "paper" || name == "published", "no attention model is named '", name,
-            "'; give paper, published or wide");
     return {name, PaperNetwork(name == "paper")};
   }
 

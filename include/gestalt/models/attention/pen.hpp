@@ -54,7 +54,7 @@ inline void draw_line(Glyph& glyph, Point from, Point to, double width) {
 /// The strokes may be in any unit. `width` is the pen's, in pixels.
 inline Glyph draw_strokes(const std::vector<Stroke>& strokes, double width) {
   const auto [middle, extent] = detail::middle_and_extent(strokes);
-  const auto place = [&, middle = middle, scale = (19.5 - width) / extent](Point point) {
+  const auto place = [&, middle = middle, scale = (digit_height - 0.5 - width) / extent](Point point) {
     return (point - middle) * scale + Point(14, 14);
   };
   Glyph glyph{};

@@ -26,7 +26,7 @@ inline Tensor under_each_goal(const std::function<Tensor(Index goal)>& select) {
 }
 
 /// What a whole pixel of misfit costs, in log odds of support. Chosen on held-out training digits.
-inline constexpr float misfit_cost = 0.3F;
+inline constexpr float misfit_cost = 0.15F;
 
 namespace detail {
 

@@ -41,26 +41,26 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Recipe, model, epochs, learning_rates, batch_
 
 /// The recipes of the shipped weights, and the paper's own.
 inline Recipe recipe_for(const std::string& model) {
-  if (model == "published") return {model, {10, 40}, {1e-3, 1e-3}, 256};
+  if (model == "published") return {model, {6, 24}, {1e-3, 1e-3}, 256};
   if (model == "paper") {
     return {model,
-            {10, 40},
+            {6, 24},
             {5e-3, 4e-3},
             256,
             {.warped = 0.3, .wrong_goal = 0.25, .no_clutter = 0.03, .double_clutter = 0.1, .disguised = true}};
   }
-  require(model == "wide", "no attention model is named '", model, "'; give paper, published or wide");
+  require_model_name(model);
   return {model,
-          {70, 40},
+          {42, 18},
           {8e-3, 5e-3},
           256,
-          {.warped = 0.4,
+          {.warped = 0.6,
            .resized = 0.15,
-           .no_digit = 0.03,
+           .no_digit = 0.06,
            .wrong_goal = 0.08,
            .no_clutter = 0.02,
-           .double_clutter = 0.06,
-           .scribble = 0.7,
+           .double_clutter = 0.04,
+           .scribble = 0.75,
            .pixel_noise = 0.05,
            .disguised = true,
            .shifted = true}};
@@ -70,6 +70,8 @@ inline Recipe recipe_for(const std::string& model) {
 using OnProgress = std::function<bool(const std::string& phase, const Progress& progress)>;
 
 namespace detail {
+
+inline const char* precision_name() { return active_precision() == Precision::BFloat16 ? "bf16" : "fp32"; }
 
 class Course {
  public:
@@ -185,7 +187,7 @@ class Course {
                .seed = RandomStream(recipe_.seed).bits(number),
                .schedule = optim::warm_up(0.02, optim::linear_decay()),
                .checkpoint = checkpoints_.empty() ? "" : checkpoints_ / text("checkpoint-", number + 1, ".safetensors"),
-               .settings = {{"recipe", recipe_}, {"data's checksum", checksum()}},
+               .settings = {{"recipe", recipe_}, {"precision", precision_name()}, {"data's checksum", checksum()}},
                .on_progress = [&](const Progress& progress) { return !on_progress_ || on_progress_(name, progress); }});
     histories_[name] = {{"epochs", history.epochs}, {"best_epoch", history.best_epoch + 1}};
     return history.finished;
@@ -214,7 +216,7 @@ inline std::optional<Model> train_model(const Corpus& corpus, const Recipe& reci
   model.module().eval();
   model.module().requires_grad(false);
   model.training = {{"recipe", recipe},
-                    {"precision", active_precision() == Precision::BFloat16 ? "bf16" : "fp32"},
+                    {"precision", detail::precision_name()},
                     {"digits", corpus.training.size()},
                     {"letters", corpus.letters.size()},
                     {"phases", course.histories()}};
