@@ -17,7 +17,7 @@ TEST_CASE("a stamp moves, turns, mirrors and scales a glyph") {
   const at::Glyph glyph = at::drawn_digits(8)[7].glyph;
   const auto stamped = [&](const at::Pose& pose) {
     Tensor canvas = zeros({1, 1, 48, 48});
-    stamp(glyph, pose, {canvas, 0});
+    at::stamp(glyph, pose, {canvas, 0});
     return canvas;
   };
   const Tensor moved = stamped({.right = 3, .down = -4}), mirrored = stamped({.stretch = -1});
@@ -39,8 +39,8 @@ TEST_CASE("a rescanned glyph keeps its shape and its place, and not its pixels")
   for (Index i = 0; i < 10; ++i) {
     at::Dice dice(RandomStream(0), i);
     const Tensor scanned = zeros({1, 1, 32, 32}), moved = zeros({1, 1, 32, 32});
-    stamp(rescan(digits[i].glyph, {.right = 2}, dice), {}, {scanned, 0});
-    stamp(digits[i].glyph, {.right = 2}, {moved, 0});
+    at::stamp(rescan(digits[i].glyph, {.right = 2}, dice), {}, {scanned, 0});
+    at::stamp(digits[i].glyph, {.right = 2}, {moved, 0});
     CHECK(relative_error(scanned, moved) > 0.02);
     CHECK(relative_error(scanned, moved) < 0.3);
   }

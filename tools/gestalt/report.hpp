@@ -30,7 +30,7 @@ inline void refresh_tables(const std::filesystem::path& page, const std::map<std
     const std::string opening = "<!-- table " + name + " -->";
     const std::size_t start = words.find(opening), end = words.find("<!-- end -->", start);
     require(end != std::string::npos, page.string(), ": has no place for a table; add ", opening, " and <!-- end -->");
-    words.replace(start, end - start, opening + "\n\n" + table + "\n");
+    words.replace(start, end - start, text(opening, "\n\n", table, '\n'));
   }
   write_file(page, words);
 }

@@ -97,9 +97,7 @@ inline Step pathway_step(const Tensor& images) {
 /// Black 140x140 scenes, each with three of Fashion-MNIST's training images on a 3x3 grid.
 inline Tensor scenes(Index count, std::filesystem::path folder) {
   constexpr Index side = 140, object = 28;
-  if (folder.empty()) folder = data_folder() / "fashion-mnist";
-  if (folder == data_folder() / "fashion-mnist" && !exists(folder))
-    folder = "/usr/share/datasets/fashion-mnist";  // Debian's
+  if (folder.empty()) folder = fashion_mnist_folder();
   require(is_directory(folder), "pathway-step needs Fashion-MNIST, and ", folder.string(),
           " is missing; install dataset-fashion-mnist, or name its folder with --fashion");
   const Tensor objects = load_mnist(folder, MnistPart::Train, 3 * count).inputs;

@@ -20,4 +20,10 @@ inline std::filesystem::path data_folder() {
   return home / ".cache" / "gestalt";
 }
 
+/// In the data folder, or else where Debian's package puts it.
+inline std::filesystem::path fashion_mnist_folder() {
+  const std::filesystem::path own = data_folder() / "fashion-mnist", debian = "/usr/share/datasets/fashion-mnist";
+  return exists(own) || !exists(debian) ? own : debian;
+}
+
 }  // namespace gestalt

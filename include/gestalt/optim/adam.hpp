@@ -26,15 +26,15 @@ class Adam : public Optimizer {
       : Adam(parameters, options, options.weight_decay.value_or(0), 0) {}
 
  protected:
-  Adam(const std::vector<Tensor>& parameters, const AdamOptions& options, double l2, double decay)
+  Adam(const std::vector<Tensor>& parameters, const AdamOptions& options, double l2, double shrinking)
       : Optimizer(parameters, options.learning_rate, {"exp_avg", "exp_avg_sq"}),
         options_(options),
         l2_(l2),
-        decay_(decay) {
+        decay_(shrinking) {
     require(0 <= options.beta1 && options.beta1 < 1 && 0 <= options.beta2 && options.beta2 < 1,
             "Adam: needs betas from 0 to below 1, got ", options.beta1, " and ", options.beta2);
-    require(options.epsilon >= 0 && l2 + decay >= 0, "Adam: needs an epsilon and a weight decay of 0 or more, got ",
-            options.epsilon, " and ", l2 + decay);
+    require(options.epsilon >= 0 && l2 + shrinking >= 0, "Adam: needs an epsilon and a weight decay of 0 or more, got ",
+            options.epsilon, " and ", l2 + shrinking);
   }
 
   void update(const Slot& slot, const Tensor& gradient) const override {
@@ -57,6 +57,10 @@ class Adam : public Optimizer {
     });
   }
 
+  double momentum() const { return options_.beta1; }
+  double decay() const { return decay_; }
+
+ private:
   AdamOptions options_;
   double l2_, decay_;
 };

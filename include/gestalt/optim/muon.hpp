@@ -37,12 +37,12 @@ class Muon : public AdamW {
     if (gradient.rank() < 2 || std::min(gradient.size(0), gradient.size(1)) < thinnest)
       return AdamW::update(slot, gradient);
     const NoGrad no_grad;
-    const auto blend = [&](const Tensor& past) { return options_.beta1 * past + (1 - options_.beta1) * gradient; };
-    const Tensor& momentum = slot.moments[0];
-    momentum.assign(blend(momentum));
-    const Tensor direction = orthogonalize(flatten(blend(momentum)));  // blending twice looks ahead, after Nesterov
+    const auto blend = [&](const Tensor& past) { return momentum() * past + (1 - momentum()) * gradient; };
+    const Tensor& velocity = slot.moments[0];
+    velocity.assign(blend(velocity));
+    const Tensor direction = orthogonalize(flatten(blend(velocity)));  // blending twice looks ahead, after Nesterov
     const double rate = 0.2 * learning_rate() * std::sqrt(std::max(direction.size(0), direction.size(1)));
-    slot.parameter.assign((1 - learning_rate() * decay_) * slot.parameter -
+    slot.parameter.assign((1 - learning_rate() * decay()) * slot.parameter -
                           rate * reshape(direction, gradient.shape()));
   }
 };

@@ -88,7 +88,7 @@ inline Tensor name_digits(const Tensor& pictures, const Selections& selections, 
   const Index pixels = pictures.size(2) * pictures.size(3);
   const float* const support = selections.support.defined() ? selections.support.values().data() : nullptr;
   const float* const selected = selections.selected.values().data();
-  const Tensor names({pictures.size(0), count}, int64);
+  Tensor names({pictures.size(0), count}, int64);
   parallel_for(pictures.size(0), [&](Index i) {
     detail::SetSearch search(pictures.values().subspan(i * pixels, pixels), selected + i * goal_count * pixels,
                              support != nullptr ? support + i * goal_count : nullptr, count);
