@@ -22,6 +22,15 @@ struct Shell {
     return WEXITSTATUS(status);
   }
 
+  /// Checks that the command fails with one line that names the cause.
+  void check_refusal(const std::string& arguments, const std::string& cause) {
+    INFO(arguments);
+    const int status = run(arguments);
+    CHECK((status == 1 || status == 2));
+    CHECK_THAT(complaint, ContainsSubstring(cause));
+    CHECK(std::ranges::count(complaint, '\n') == 1);
+  }
+
   Json result(const std::string& out) const { return Json::parse(read_file(folder / out / "result.json")); }
 };
 

@@ -149,11 +149,7 @@ TEST_CASE("attend and train attention name the cause of a refusal") {
            {"attend fine.npy --model narrow", "give paper, wide"},
            {"attend fine.npy --model '" GESTALT_SOURCE_DIR "/weights/objects.safetensors'", "but a classifier"},
            {"train attention --data nowhere", "gestalt data fetch"}}) {
-    INFO(arguments);
-    const int status = shell.run(arguments);
-    CHECK((status == 1 || status == 2));
-    CHECK_THAT(shell.complaint, ContainsSubstring(cause));
-    CHECK(std::ranges::count(shell.complaint, '\n') == 1);
+    shell.check_refusal(arguments, cause);
   }
   CHECK_THROWS_WITH(at::require_room({200000, 1, 32, 32}, {}), ContainsSubstring("2^30"));
 }

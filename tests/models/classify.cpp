@@ -75,11 +75,7 @@ TEST_CASE("classify refuses bad input in one line that names the cause") {
            {"x.npy --network resnet", "objects, objects-standard"},
            {"x.npy --network two", "two: is neither"},
            {"x.npy --network diverged", "diverged: gives logits that are NaN"}}) {
-    INFO(arguments);
-    const int status = shell.run("classify " + arguments);
-    CHECK((status == 1 || status == 2));
-    CHECK_THAT(shell.complaint, ContainsSubstring(cause));
-    CHECK(std::ranges::count(shell.complaint, '\n') == 1);
+    shell.check_refusal("classify " + arguments, cause);
   }
 }
 

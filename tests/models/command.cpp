@@ -73,11 +73,7 @@ TEST_CASE("bad input ends with one line that names the cause") {
            {"demo --device cuda", "no CUDA back end"},
            {"train robust nowhere", "no such folder"},
            {"bench --workloads nothing", "dense-step"}}) {
-    INFO(arguments);
-    const int status = shell.run(arguments);
-    CHECK((status == 1 || status == 2));
-    CHECK_THAT(shell.complaint, ContainsSubstring(cause));
-    CHECK(std::ranges::count(shell.complaint, '\n') == 1);
+    shell.check_refusal(arguments, cause);
   }
 }
 

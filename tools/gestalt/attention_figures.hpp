@@ -145,6 +145,12 @@ class AttentionFigures {
     return std::ranges::find(methods_, name, &std::pair<std::string, attention::Attend>::first)->second;
   }
 
+  std::vector<Tensor> selected_by(const Names& names, const Tensor& pictures) const {
+    std::vector<Tensor> all;
+    for (const std::string& name : names) all.push_back(method(name)(pictures).selected);
+    return all;
+  }
+
   attention::Scenes scenes(const ScenePlan& plan, Index count) const {
     return make_scenes(test_, plan, 0, count, seed_);
   }
@@ -156,9 +162,9 @@ class AttentionFigures {
     std::vector<std::vector<Tensor>> rows{{in_white(ones_like(entry_of(numerals, 0)))}};
     for (Index goal = 0; goal < attention::goal_count; ++goal)
       rows[0].push_back(in_white(1 - entry_of(numerals, goal)));
+    const std::vector<Tensor> selected = selected_by(names, pictures);
     for (Index i = 0; i < pictures.size(0); ++i) {
-      for (const std::string& name : names)
-        rows.push_back(selection_row(entry_of(pictures, i), entry_of(method(name)(pictures).selected, i)));
+      for (const Tensor& each : selected) rows.push_back(selection_row(entry_of(pictures, i), entry_of(each, i)));
     }
     save_png(out_ / (file + ".png"), enlarged(contact_sheet(rows)));
   }
@@ -188,15 +194,15 @@ class AttentionFigures {
 
   /// For each scene: the picture, its first digit, and what each method selects with that digit as the goal.
   void add_columns(std::vector<std::vector<Tensor>>& sheet, const attention::Scenes& some, Index side) const {
+    const std::vector<Tensor> selected = selected_by(compared, some.pictures);
     const attention::Margins margins(some.pictures.size(2), side);
     for (Index i = 0; i < some.pictures.size(0); ++i) {
       const auto own = [&](const Tensor& batch) { return entry_of(margins.add(batch), i); };
       const Index goal = std::lround(some.labels.at({i, 0}));
       sheet[0].push_back(in_white(own(some.pictures)));
       sheet[1].push_back(in_white(own(some.parts[0])));
-      for (std::size_t row = 2; const std::string& name : compared)
-        sheet[row++].push_back(
-            in_green(slice(own(method(name)(some.pictures).selected), 0, goal, goal + 1), own(some.pictures)));
+      for (std::size_t row = 2; const Tensor& each : selected)
+        sheet[row++].push_back(in_green(slice(own(each), 0, goal, goal + 1), own(some.pictures)));
     }
   }
 
