@@ -24,6 +24,8 @@ if(GESTALT_IO)
     gestalt::codec)
 endif()
 
+include(cmake/cuda.cmake)
+
 if(GESTALT_INSTALL)
   include(cmake/install.cmake)
 endif()

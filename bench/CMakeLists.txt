@@ -13,6 +13,9 @@ target_link_libraries(gestalt_bench PRIVATE benchmark::benchmark CLI11::CLI11 fm
 # g++ 12 warns about its own AVX-512 header where Eigen uses it.
 set_source_files_properties(${rungs} PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON COMPILE_OPTIONS
   "-O3;-march=${GESTALT_BENCH_ARCH};$<$<CXX_COMPILER_ID:GNU>:-Wno-maybe-uninitialized;-Wno-uninitialized>")
+if(GESTALT_CUDA)
+  gestalt_add_card_rungs(gestalt_bench ${CMAKE_CURRENT_SOURCE_DIR})
+endif()
 if(dnnl_FOUND)
   target_link_libraries(gestalt_bench PRIVATE DNNL::dnnl)
   target_compile_definitions(gestalt_bench PRIVATE GESTALT_ONEDNN)

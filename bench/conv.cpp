@@ -41,7 +41,7 @@ void time_method(benchmark::State& state, const ConvTrial& trial, Method method)
 void add_ladder(const Spec& spec, Pass pass, const std::string& name, double zeros) {
   for (const ConvKernel& kernel : Rung::all()) {
     const ConvKernel::Function* const function = kernel.function_for(spec.conv(), pass);
-    if (function == nullptr) continue;
+    if (kernel.device != Device::Cpu || function == nullptr) continue;
     add(name + "/" + kernel.name, [=](benchmark::State& state) {
       const ConvTrial trial(spec, pass, zeros);
       const auto step = [&] {
@@ -107,6 +107,10 @@ void add_conv_suite(const ConvSuite& suite) {
     spec.conv();  // checks the shape now
     for (const auto& [pass, pass_name] : passes) {
       const std::string name = text("conv/", spec.word, '/', pass_name);
+      if (bench_device == Device::Cuda) {
+        add_card_conv(suite, spec, pass, name);
+        continue;
+      }
       if (suite.ladder) {
         add_ladder(spec, pass, name, suite.zeros);
       } else {

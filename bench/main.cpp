@@ -3,9 +3,11 @@
 #include "suites.hpp"
 
 #include <gestalt/bench/profile.hpp>
+#include <gestalt/bench/timing.hpp>
 #include <gestalt/bench/workloads.hpp>
 
 #include <CLI/CLI.hpp>
+#include <nlohmann/json.hpp>
 
 #include <iostream>
 #include <optional>
@@ -18,26 +20,42 @@ bool any_failed = false;
 void print_profile(const std::string& workload, const std::string& kernel) {
   const auto own = std::ranges::find(Rung::all(), kernel, &ConvKernel::name);
   require(kernel.empty() || own != Rung::all().end(), "no file in bench/kernels has a kernel named '", kernel, "'");
-  const Step step = prepare(workload);
+  require(kernel.empty() || own->device == bench_device, "the kernel '", kernel, "' needs another --device");
+  const Step step = prepare(workload, 1, {}, bench_device);
   std::optional<UseKernel> use;
   if (!kernel.empty()) use.emplace(*own);
   std::cout << profile(step.network, step.run);
 }
 
+void print_workload_times() {
+  nlohmann::ordered_json result;
+  if (bench_device == Device::Cuda) result["card"] = card().name();
+  for (const std::string& name : workload_names()) {
+    manual_seed(0);
+    const Step step = prepare(name, 1, {}, bench_device);
+    result["workloads"][name] = {{"ms", median_ms(step.timed(), 0.5)},
+                                 {"eager", median_ms([&] { step.run(), synchronize(bench_device); }, 0.2)}};
+  }
+  std::cout << result << '\n';
+}
+
 struct Settings {
   int threads = thread_count();
-  std::string isa{name_of(active_isa())}, method, precision = "fp32";
+  std::string isa{name_of(active_isa())}, method, precision = "fp32", device = "cpu";
 
   void add_to(CLI::App& app) {
     std::vector<std::string> methods;
     for (const Method each : all_methods) methods.emplace_back(name_of(each));
     app.add_option("--threads", threads, "Threads to use");
+    app.add_option("--device", device, "Where to compute")->check(CLI::IsMember({"cpu", "cuda"}));
     app.add_option("--isa", isa, "baseline, avx2 or avx512");
     app.add_option("--method", method, "Forces a method wherever it applies")->check(CLI::IsMember(methods));
     app.add_option("--precision", precision, "What factors may be rounded to")->check(CLI::IsMember({"fp32", "bf16"}));
   }
 
   void apply() const {
+    bench_device = device == "cuda" ? Device::Cuda : Device::Cpu;
+    require_available(bench_device);
     set_thread_count(threads);
     omp_set_num_threads(threads);  // for Eigen and oneDNN
     set_isa(isa_named(isa));
@@ -70,6 +88,7 @@ int run(int argc, char** argv) {
   CLI::App* const layers = app.add_subcommand("profile", "Where a workload's time goes, layer by layer");
   layers->add_option("workload", workload)->required()->check(CLI::IsMember(workload_names()));
   layers->add_option("--kernel", kernel, "Switches in a kernel of bench/kernels");
+  CLI::App* const times = app.add_subcommand("workloads", "The time of each workload, replayed and not, as JSON");
   CLI::App* const machine = app.add_subcommand("machine", "The peak in GFLOP/s and the memory's rate in GB/s");
   CLI::App* const results = app.add_subcommand("results", "Saves a workload's output and gradients as safetensors");
   results->add_option("workload", workload)->required()->check(CLI::IsMember(workload_names()));
@@ -79,11 +98,13 @@ int run(int argc, char** argv) {
   for (const std::string& extra : app.remaining(true))
     require(extra.starts_with("--benchmark_"), "unknown argument ", extra);
   settings.apply();
+  require(bench_device == Device::Cpu || !(*ops || *results), "`ops` and `results` are for the cpu");
 
   if (*layers) print_profile(workload, kernel);
   if (*machine) fmt::print("{:.0f} {:.0f}\n", Machine::measured().flops / 1e9, Machine::measured().bytes / 1e9);
   if (*results) save_results(workload, file);
-  if (*layers || *machine || *results) return 0;
+  if (*times) print_workload_times();
+  if (*layers || *machine || *results || *times) return 0;
   if (*ops) {
     for (const std::string& word : words) add_op(word);
     benchmark::RunSpecifiedBenchmarks();

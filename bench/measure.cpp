@@ -45,13 +45,24 @@ double peak_bytes() {
 }  // namespace
 
 const Machine& Machine::measured() {
-  static const Machine machine{peak_flops(), peak_bytes()};
+  static const Machine machine = bench_device == Device::Cuda
+                                     ? Machine{kernels::backend().peak_flops(), kernels::backend().peak_bytes()}
+                                     : Machine{peak_flops(), peak_bytes()};
   return machine;
 }
 
 void measure(benchmark::State& state, const Work& work, const std::function<void()>& step) {
   step();
-  for ([[maybe_unused]] const auto turn : state) step();
+  if (bench_device == Device::Cuda) {
+    constexpr int together = 20;  // in one graph, or the time would be that of asking and waiting
+    const std::function<void()> graph = card().record([&] {
+      for (int i = 0; i < together; ++i) step();
+    });
+    graph(), card().synchronize();
+    while (state.KeepRunningBatch(together)) graph(), card().synchronize();
+  } else {
+    for ([[maybe_unused]] const auto turn : state) step();
+  }
   const auto rate = [&](const std::string& name, double each_step) {
     if (each_step > 0) state.counters[name] = {each_step, benchmark::Counter::kIsIterationInvariantRate};
   };

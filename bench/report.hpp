@@ -10,8 +10,10 @@ namespace gestalt::bench {
 class Report : public benchmark::BenchmarkReporter {
  public:
   bool ReportContext(const Context& /*context*/) override {
-    fmt::print("{}, {} threads; peak {:.0f} GFLOP/s, memory {:.0f} GB/s; {}\n\n", name_of(active_isa()), thread_count(),
-               machine_.flops / 1e9, machine_.bytes / 1e9, onednn_version());
+    const std::string where = bench_device == Device::Cuda
+                                  ? card().name()
+                                  : text(active_isa(), ", ", thread_count(), " threads, ", onednn_version());
+    fmt::print("{}; peak {:.0f} GFLOP/s, memory {:.0f} GB/s\n\n", where, machine_.flops / 1e9, machine_.bytes / 1e9);
     fmt::print("{:<58}{:>10}{:>9}{:>9}{:>8}{:>7}\n{:>77}{:>9}{:>8}\n", "", "ms", "nominal", "executed", "share", "GB/s",
                "GFLOP/s", "GFLOP/s", "of peak");
     return true;

@@ -13,7 +13,10 @@
 
 namespace gestalt::bench {
 
-/// Measured on the spot, with the active instruction set and thread count.
+/// What --device says.
+inline Device bench_device = Device::Cpu;
+
+/// Measured on the spot, with the active instruction set and thread count. For a card, by its specification.
 struct Machine {
   double flops;  // float32 multiply-adds from registers, counted twice, each second
   double bytes;  // read from main memory each second
@@ -59,6 +62,7 @@ struct ConvSuite {
 };
 
 void add_conv_suite(const ConvSuite& suite);
+void add_card_conv(const ConvSuite& suite, const Spec& spec, kernels::Pass pass, const std::string& name);
 void add_onednn(const Spec& given, kernels::Pass pass, const std::string& name, double zeros);
 std::string onednn_version();
 void add_memory_suite();

@@ -1,4 +1,4 @@
-# find_package(gestalt) gives gestalt::gestalt; the COMPONENTS io and fetch add gestalt::io and gestalt::fetch.
+# find_package(gestalt) gives gestalt::gestalt; the COMPONENTS io, fetch and cuda add the targets of those names.
 
 include(CMakeFindDependencyMacro)
 find_dependency(Eigen3 CONFIG)
@@ -18,4 +18,14 @@ endif()
 
 if("fetch" IN_LIST gestalt_FIND_COMPONENTS AND NOT TARGET gestalt::fetch)
   include(${CMAKE_CURRENT_LIST_DIR}/fetch.cmake)
+endif()
+
+if("cuda" IN_LIST gestalt_FIND_COMPONENTS AND NOT TARGET gestalt::cuda)
+  if(NOT EXISTS ${CMAKE_CURRENT_LIST_DIR}/gestalt-cuda-targets.cmake)
+    set(gestalt_FOUND FALSE)
+    set(gestalt_NOT_FOUND_MESSAGE "Gestalt was installed without its CUDA back end; build it with -DGESTALT_CUDA=ON")
+    return()
+  endif()
+  find_dependency(CUDAToolkit)
+  include(${CMAKE_CURRENT_LIST_DIR}/gestalt-cuda-targets.cmake)
 endif()

@@ -6,6 +6,10 @@ write_basic_package_version_file(gestalt-config-version.cmake COMPATIBILITY Same
 install(DIRECTORY include/gestalt TYPE INCLUDE)
 install(TARGETS gestalt EXPORT gestalt-targets)
 install(EXPORT gestalt-targets NAMESPACE gestalt:: DESTINATION ${package_folder})
+if(GESTALT_CUDA)
+  install(TARGETS gestalt_cuda EXPORT gestalt-cuda-targets)
+  install(EXPORT gestalt-cuda-targets NAMESPACE gestalt:: DESTINATION ${package_folder})
+endif()
 install(FILES cmake/gestalt-config.cmake cmake/codec.cmake cmake/fetch.cmake
   ${PROJECT_BINARY_DIR}/gestalt-config-version.cmake
   DESTINATION ${package_folder})

@@ -12,6 +12,10 @@ set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 # Every source that uses the library compiles the kernels again, so a program's sources are compiled as one.
 function(gestalt_program target)
   add_executable(${target} ${ARGN})
+  gestalt_own_code(${target})
+endfunction()
+
+function(gestalt_own_code target)
   target_link_libraries(${target} PRIVATE gestalt::io)
   target_compile_options(${target} PRIVATE -Wall -Wextra -Wpedantic -Wshadow $<$<BOOL:${GESTALT_WERROR}>:-Werror>)
   if(NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CXX_FLAGS MATCHES "(^| )-O")
@@ -29,7 +33,8 @@ if(command_sources)
   gestalt_need_command_libraries()
   gestalt_program(gestalt_command ${command_sources})
   set_target_properties(gestalt_command PROPERTIES OUTPUT_NAME gestalt)
-  target_link_libraries(gestalt_command PRIVATE gestalt::fetch PkgConfig::webp CLI11::CLI11 fmt::fmt)
+  target_link_libraries(gestalt_command PRIVATE gestalt::fetch PkgConfig::webp CLI11::CLI11 fmt::fmt
+    $<TARGET_NAME_IF_EXISTS:gestalt::cuda>)
   target_compile_definitions(gestalt_command PRIVATE
     GESTALT_VERSION="${PROJECT_VERSION}" GESTALT_WEIGHTS_DIR="${PROJECT_SOURCE_DIR}/weights")
 endif()

@@ -2,11 +2,15 @@ gestalt_need_catch()
 pkg_check_modules(httplib REQUIRED IMPORTED_TARGET cpp-httplib)  # the server that downloads are tested against
 
 file(GLOB_RECURSE test_sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} *.cpp)
-list(FILTER test_sources EXCLUDE REGEX "^(consumer|real_networks)/")
+list(FILTER test_sources EXCLUDE REGEX "^((consumer|cuda|real_networks)/|main.cpp)")
+
+add_library(gestalt_test_main OBJECT main.cpp)
+gestalt_own_code(gestalt_test_main)
+target_link_libraries(gestalt_test_main PUBLIC Catch2::Catch2)
 
 gestalt_program(gestalt_tests ${test_sources})
 target_include_directories(gestalt_tests PRIVATE .)
-target_link_libraries(gestalt_tests PRIVATE gestalt::fetch PkgConfig::webp Catch2::Catch2 PkgConfig::httplib)
+target_link_libraries(gestalt_tests PRIVATE gestalt::fetch PkgConfig::webp gestalt_test_main PkgConfig::httplib)
 target_compile_definitions(gestalt_tests PRIVATE
   GESTALT_COMMAND="${PROJECT_BINARY_DIR}/gestalt" GESTALT_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
 if(TARGET gestalt_command)
@@ -22,13 +26,17 @@ foreach(source IN LISTS test_sources)
 endforeach()
 
 # One ctest test for each file. With -#, Catch2 tags each case with its file's name.
-list(REMOVE_ITEM test_sources main.cpp)
-foreach(source IN LISTS test_sources)
-  cmake_path(GET source STEM stem)
-  cmake_path(REMOVE_EXTENSION source OUTPUT_VARIABLE name)
-  add_test(NAME ${name} COMMAND gestalt_tests "-#" "[#${stem}]")
-  set_tests_properties(${name} PROPERTIES FAIL_REGULAR_EXPRESSION "No tests ran")
-endforeach()
+function(gestalt_add_tests prefix program)
+  foreach(source IN LISTS ARGN)
+    cmake_path(GET source STEM stem)
+    cmake_path(REMOVE_EXTENSION source OUTPUT_VARIABLE name)
+    add_test(NAME ${prefix}${name} COMMAND ${program} "-#" "[#${stem}]~[large]")
+    set_tests_properties(${prefix}${name} PROPERTIES FAIL_REGULAR_EXPRESSION "No tests ran")
+  endforeach()
+endfunction()
+
+gestalt_add_tests("" gestalt_tests ${test_sources})
+add_subdirectory(cuda)
 
 if(GESTALT_INSTALL)
   add_test(NAME consumer COMMAND ${CMAKE_COMMAND} -DCHECKOUT=${PROJECT_SOURCE_DIR} -DBUILD=${PROJECT_BINARY_DIR}

@@ -10,7 +10,7 @@ build_packages=("g++:${CXX:-c++}" cmake:cmake ninja-build:ninja libeigen3-dev nl
   pkgconf:pkg-config)
 
 # shellcheck disable=SC2034
-test_packages=(catch2 libcpp-httplib-dev libbenchmark-dev dataset-fashion-mnist)
+test_packages=(catch2 libcpp-httplib-dev libbenchmark-dev libboost-context-dev dataset-fashion-mnist)
 
 # shellcheck disable=SC2034
 bench_packages=(libbenchmark-dev libdnnl-dev ocl-icd-opencl-dev) # oneDNN's CMake package asks for OpenCL
@@ -89,4 +89,14 @@ configure() {
   [[ -f $folder/build.ninja || -f $folder/Makefile ]] && return
   log=$(cmake -S "$root" -B "$folder" -G Ninja "$@" 2>&1) ||
     die "$log"$'\n'"CMake failed. The build needs these packages (Debian's names): ${build_packages[*]%%:*}"
+}
+
+# cuda_if_asked FOLDER ARGUMENT...   Turns the CUDA back end on in a configured folder once --device cuda is given.
+cuda_if_asked() {
+  local folder=$1 log
+  shift
+  [[ " $* " =~ \ --device[\ =]cuda\  ]] && ! grep -q '^GESTALT_CUDA:BOOL=ON' "$folder/CMakeCache.txt" || return 0
+  has "${CUDACXX:-nvcc}" || die "--device cuda needs the CUDA toolkit, 12 or later: install it and put nvcc on the PATH."
+  say "Building the CUDA back end; this takes a few minutes."
+  log=$(cmake "$folder" -DGESTALT_CUDA=ON 2>&1) || { cmake "$folder" -DGESTALT_CUDA=OFF >/dev/null && die "$log"; }
 }

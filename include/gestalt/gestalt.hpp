@@ -8,6 +8,7 @@
 #include <gestalt/core/eigen.hpp>
 #include <gestalt/core/print.hpp>
 #include <gestalt/core/random.hpp>
+#include <gestalt/core/replay.hpp>
 #include <gestalt/core/tensor.hpp>
 #include <gestalt/core/threads.hpp>
 #include <gestalt/nn/batch_norm.hpp>

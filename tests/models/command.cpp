@@ -70,7 +70,6 @@ TEST_CASE("bad input ends with one line that names the cause") {
            {"illusion kanizsa --stage layer9", "layer3"},
            {"illusion kanizsa --support 2", "support ratio"},
            {"illusion kanizsa --steps -1", "steps"},
-           {"demo --device cuda", "no CUDA back end"},
            {"train robust nowhere", "no such folder"},
            {"bench --workloads nothing", "dense-step"}}) {
     shell.check_refusal(arguments, cause);

@@ -31,7 +31,7 @@ TEST_CASE("wrong shapes and settings are named") {
   CHECK_THROWS_WITH(reshape(x, {7, -1}), ContainsSubstring("cannot turn shape [1, 3, 5, 5]"));
   CHECK_THROWS_WITH(mse_loss(ones({4, 1}), ones({4})), ContainsSubstring("needs a target of shape [4, 1]"));
   CHECK_THROWS_WITH(cross_entropy(ones({1, 3}), full({1}, 3, int64)), ContainsSubstring("label 3"));
-  CHECK_THROWS_WITH(x.to(Device::Cuda), ContainsSubstring("no CUDA back end"));
+  CHECK_THROWS_WITH(x.to(Device::Cuda), ContainsSubstring("without the CUDA back end"));
 }
 
 TEST_CASE("the first of equal values takes all of a max pool's error") {

@@ -12,11 +12,13 @@ namespace gestalt::command {
 
 /// A shipped model by its name, or any file.
 inline attention::Model load_attention(const std::string& name) {
-  if (name == "paper" || name == "wide")
-    return attention::load_model(weights_folder / "attention" / (name + ".safetensors"));
-  require(std::filesystem::exists(name), name,
+  const bool shipped = name == "paper" || name == "wide";
+  require(shipped || std::filesystem::exists(name), name,
           ": no such model; give paper, wide, or a model.safetensors from `gestalt train attention`");
-  return attention::load_model(name);
+  attention::Model model = attention::load_model(shipped ? weights_folder / "attention" / (name + ".safetensors")
+                                                         : std::filesystem::path(name));
+  model.module().to(chosen_device);
+  return model;
 }
 
 inline Tensor in_white(const Tensor& ink) { return broadcast_to(ink, {3, ink.size(1), ink.size(2)}); }

@@ -33,19 +33,19 @@ class AttentionFigures {
         sizes_(sizes),
         seed_(seed) {
     const attention::Model wide = load_attention("wide");
-    const auto in_pieces = [](const attention::Attend& attend) {
-      return std::bind_front(attention::attend_in_pieces, attend);
+    const auto in_pieces = [](const attention::Attend& attend, Device device = Device::Cpu) {
+      return [=](const Tensor& pictures) { return attention::attend_in_pieces(attend, pictures, device); };
     };
-    methods_ = {
-        {"The picture itself", attention::select_everything},
-        {"Template", std::bind_front(&attention::Templates::fixed, templates_)},
-        {"Masked by the template", std::bind_front(&attention::Templates::masking, templates_)},
-        {"Sliding template", in_pieces(std::bind_front(&attention::Templates::sliding, templates_))},
-        {"`published`", published},
-        {"`paper`", load_attention("paper")},
-        {"`wide`, first stage only", in_pieces(std::bind_front(&attention::WideNetwork::attend_once,
-                                                               std::get<attention::WideNetwork>(wide.network)))},
-        {"`wide`", wide}};
+    methods_ = {{"The picture itself", attention::select_everything},
+                {"Template", std::bind_front(&attention::Templates::fixed, templates_)},
+                {"Masked by the template", std::bind_front(&attention::Templates::masking, templates_)},
+                {"Sliding template", in_pieces(std::bind_front(&attention::Templates::sliding, templates_))},
+                {"`published`", published},
+                {"`paper`", load_attention("paper")},
+                {"`wide`, first stage only", in_pieces(std::bind_front(&attention::WideNetwork::attend_once,
+                                                                       std::get<attention::WideNetwork>(wide.network)),
+                                                       chosen_device)},
+                {"`wide`", wide}};
   }
 
   /// In Markdown, by name.

@@ -2,6 +2,7 @@
 
 // Attention training as the commands run it: with progress, and with a checkpoint on Ctrl-C.
 
+#include "device.hpp"
 #include "interrupt.hpp"
 #include "progress.hpp"
 
@@ -18,8 +19,9 @@ inline attention::Model train_into(const std::filesystem::path& out, const atten
                        exists(out / "checkpoint-1.safetensors") ? "; found a checkpoint" : ""));
   std::string shown_phase;
   const Interrupt interrupt;
-  const auto model =
-      attention::train_model(corpus, recipe, out, [&](const std::string& phase, const Progress& progress) {
+  const auto model = attention::train_model(
+      corpus, recipe, out,
+      [&](const std::string& phase, const Progress& progress) {
         if (std::exchange(shown_phase, phase) != phase) bar.emplace(phase);
         const History& history = progress.history;
         bar->update(history.steps, progress.total_steps, fmt::format("loss {:.3f}", progress.loss));
@@ -28,7 +30,8 @@ inline attention::Model train_into(const std::filesystem::path& out, const atten
                                history.epochs.back().loss, history.epochs.back().score));
         }
         return !Interrupt::came();
-      });
+      },
+      chosen_device);
   require(model.has_value(), "stopped, and saved a checkpoint in ", out.string(), "; run the same command to go on");
   attention::save_model(out / "model.safetensors", *model);
   return *model;

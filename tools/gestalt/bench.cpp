@@ -27,8 +27,8 @@ struct Bench {
       fmt::print(stderr, "timing {}\n", name);
       manual_seed(common.seed);
       MemoryPool::instance().trim();
-      const bench::Step step = bench::prepare(name, batch_factor, fashion);
-      const double ms = bench::median_ms(step.run, seconds);
+      const bench::Step step = bench::prepare(name, batch_factor, fashion, chosen_device);
+      const double ms = bench::median_ms(step.timed(), seconds);
       times[name] = {{"ms", ms}};
       summary += fmt::format("{:<20}{:10.3f} ms\n", name, ms);
       if (profile) summary += text('\n', bench::profile(step.network, step.run), '\n');

@@ -90,7 +90,8 @@ struct Classify {
     std::vector<Tensor> parts;
     for (Index first = 0; first < pictures.count(); first += batch_size) {
       bar.update(first, pictures.count());
-      parts.push_back(classifier(pictures.batch(first, std::min(first + batch_size, pictures.count()))));
+      parts.push_back(
+          classifier(pictures.batch(first, std::min(first + batch_size, pictures.count()))).to(Device::Cpu));
       require(std::ranges::all_of(parts.back().values(), [](float logit) { return std::isfinite(logit); }), network,
               ": gives logits that are NaN or infinite; its weights are damaged, or its training diverged");
     }

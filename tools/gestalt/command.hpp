@@ -2,11 +2,13 @@
 
 // What every command shares: its common options, and how it hands over its result.
 
+#include "device.hpp"
+
 #include <gestalt/core/threads.hpp>
 #include <gestalt/io/file.hpp>
 #include <gestalt/io/format.hpp>
 #include <gestalt/io/npy.hpp>
-#include <gestalt/kernels/cpu/isa.hpp>
+#include <gestalt/kernels/cpu/method.hpp>
 
 #include <fmt/format.h>
 #include <CLI/CLI.hpp>
@@ -22,7 +24,6 @@ struct Common {
   std::filesystem::path out;
   std::uint64_t seed = 0;
   int threads = thread_count();
-  std::string device = "cpu";
   bool json = false;
   const CLI::Option* seed_option = nullptr;
 
@@ -36,13 +37,20 @@ struct Common {
     seed_option = command.add_option("--seed", seed, "Seed of all random numbers")->check(CLI::NonNegativeNumber);
     command.add_option("--threads", threads, "Threads to use; results do not depend on it")
         ->check(CLI::Range(1, max_threads));
-    command.add_option("--device", device, "Where to compute")->check(CLI::IsMember({"cpu", "cuda"}));
+    command
+        .add_option_function<std::string>(
+            "--device", [](const std::string& name) { chosen_device = name == "cuda" ? Device::Cuda : Device::Cpu; },
+            "Where to compute")
+        ->check(CLI::IsMember({"cpu", "cuda"}))
+        ->default_str("cpu");
     command.add_flag("--json", json, "Print result.json instead of a summary");
   }
 
   /// Call before the work, so that a folder that cannot be made costs nothing.
   void start() const {
-    require_available(device == "cpu" ? Device::Cpu : Device::Cuda);
+    require(chosen_device == Device::Cpu || active_precision() == Precision::Float32,
+            "--precision bf16 is for the cpu; cuda computes in float32");
+    require_available(chosen_device);
     set_thread_count(threads);
     std::error_code failure;
     create_directories(out, failure);
@@ -78,7 +86,8 @@ struct Common {
                    {"seed", seed},
                    {"threads", threads},
                    {"isa", name_of(active_isa())},
-                   {"device", device}});
+                   {"device", text(chosen_device)}});
+    if (chosen_device == Device::Cuda) result["card"] = card().name();
     const std::string contents = json_text(result, 2) + "\n";
     write_file(out / "result.json", contents);
     fmt::print("{}", json ? contents : summary);

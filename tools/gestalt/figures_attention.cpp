@@ -33,6 +33,7 @@ struct FiguresOfAttention {
     attention::Model model = attention::load_model(file);
     require(model.training.value("recipe", Json()) == Json(recipe), file.string(),
             ": was trained by another recipe; choose another folder with --published");
+    model.module().to(chosen_device);
     return model;
   }
 

@@ -35,6 +35,7 @@ struct Figures {
     resnet::Classifier classifier = resnet::load_classifier(model);
     require(classifier.training["recipe"] == Json(recipe), model.string(),
             ": was trained by another recipe; choose another folder with --networks");
+    classifier.network.to(chosen_device);
     return classifier;
   }
 
@@ -49,7 +50,7 @@ struct Figures {
       const ImageFolder faces =
           read_pictures(std::filesystem::path(data) / "lfwcrop_color", {.per_class = 60, .least_per_class = 5});
       return figures.rubin(object_network("objects-seed-1", {.seed = 1}),
-                           illusion::FaceJudge(faces, objects(), common.seed));
+                           illusion::FaceJudge(faces, objects(), common.seed, chosen_device));
     }
     std::map<double, resnet::Classifier> by_radius;
     for (const double radius : {0.0, 0.25, 0.75, 1.5, 3.0})

@@ -129,6 +129,7 @@ class Illusion {
   resnet::Classifier untrained(resnet::Classifier classifier) const {
     manual_seed(common.seed);
     classifier.network = resnet::build(classifier.architecture);
+    classifier.network.to(chosen_device);
     classifier.network.eval();
     classifier.network.requires_grad(false);
     return classifier;

@@ -2,6 +2,8 @@
 
 // The networks and pictures that users name on the command line.
 
+#include "device.hpp"
+
 #include <gestalt/io/mapped_file.hpp>
 #include <gestalt/io/npy.hpp>
 #include <gestalt/io/picture.hpp>
@@ -28,10 +30,13 @@ inline resnet::Classifier load_network(const std::string& name) {
   for (const auto& file : std::filesystem::directory_iterator(weights_folder, no_folder)) {
     if (file.path().extension() == ".safetensors") shipped.insert(file.path().stem());
   }
-  if (shipped.contains(name)) return resnet::load_classifier(weights_folder / (name + ".safetensors"));
-  require(std::filesystem::exists(name), name, ": no such network; give ", fmt::format("{}", fmt::join(shipped, ", ")),
+  require(shipped.contains(name) || std::filesystem::exists(name), name, ": no such network; give ",
+          fmt::format("{}", fmt::join(shipped, ", ")),
           " or a file: a ResNet from PyTorch, or a model.safetensors from `gestalt train robust`");
-  return resnet::load_classifier(name);
+  resnet::Classifier classifier = resnet::load_classifier(
+      shipped.contains(name) ? weights_folder / (name + ".safetensors") : std::filesystem::path(name));
+  classifier.network.to(chosen_device);
+  return classifier;
 }
 
 inline std::vector<std::string> class_names(const resnet::Classifier& classifier) {

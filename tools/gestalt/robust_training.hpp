@@ -2,6 +2,7 @@
 
 // Robust training as the commands run it: with progress, and with a checkpoint on Ctrl-C.
 
+#include "device.hpp"
 #include "interrupt.hpp"
 #include "progress.hpp"
 
@@ -15,6 +16,7 @@ inline ImageFolder read_pictures(const std::filesystem::path& folder, ImageFolde
           "data fetch`");
   ProgressBar bar("reading pictures");
   options.progress = [&](Index done, Index total) { bar.update(done, total); };
+  options.device = chosen_device;
   return load_image_folder(folder, options);
 }
 
@@ -28,17 +30,20 @@ inline resnet::Classifier train_into(const std::filesystem::path& out, const Ima
                       fmt::join(first_classes, ", "), folder.classes.size() > 5 ? ", ..." : "", folder.train.size,
                       folder.validation.size, folder.test.size, exists(checkpoint) ? "; found a checkpoint" : ""));
   const Interrupt interrupt;
-  const auto classifier = resnet::train_robust(folder, recipe, checkpoint, [&](const Progress& progress) {
-    const History& history = progress.history;
-    bar.update(history.steps, progress.total_steps, fmt::format("loss {:.3f}", progress.loss));
-    if (progress.epoch_ended) {
-      const std::string score =
-          fmt::format(", validation accuracy at the training radius {:.1f}%", 100 * history.epochs.back().score);
-      bar.say(fmt::format("epoch {}/{}: loss {:.3f}{}", history.epochs.size(), recipe.epochs,
-                          history.epochs.back().loss, folder.validation.size > 0 ? score : ""));
-    }
-    return !Interrupt::came();
-  });
+  const auto classifier = resnet::train_robust(
+      folder, recipe, checkpoint,
+      [&](const Progress& progress) {
+        const History& history = progress.history;
+        bar.update(history.steps, progress.total_steps, fmt::format("loss {:.3f}", progress.loss));
+        if (progress.epoch_ended) {
+          const std::string score =
+              fmt::format(", validation accuracy at the training radius {:.1f}%", 100 * history.epochs.back().score);
+          bar.say(fmt::format("epoch {}/{}: loss {:.3f}{}", history.epochs.size(), recipe.epochs,
+                              history.epochs.back().loss, folder.validation.size > 0 ? score : ""));
+        }
+        return !Interrupt::came();
+      },
+      chosen_device);
   require(classifier.has_value(), "stopped, and saved ", checkpoint.string(), "; run the same command to go on");
   resnet::save_classifier(out / "model.safetensors", *classifier);
   return *classifier;

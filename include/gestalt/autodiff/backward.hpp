@@ -46,11 +46,15 @@ inline void add_error(Tensor& sum, Tensor error) {
   if (!sum.unshared()) std::swap(sum, error);
   if (!sum.unshared()) sum = sum.clone();
   error = error.in(sum.layout());
-  with_float(sum.dtype(), [&]<class T>() {
-    parallel_ranges(sum.elements(), values_per_task, [&](Index first, Index end) {
-      array_at(sum.raw<T>() + first, end - first) += array_at(error.raw<T>() + first, end - first);
+  if (sum.device() == Device::Cuda) {
+    card().add(sum.storage().data(), error.storage().data(), sum.dtype(), sum.elements());
+  } else {
+    with_float(sum.dtype(), [&]<class T>() {
+      parallel_ranges(sum.elements(), values_per_task, [&](Index first, Index end) {
+        array_at(sum.raw<T>() + first, end - first) += array_at(error.raw<T>() + first, end - first);
+      });
     });
-  });
+  }
   sum.storage().mark_changed();
 }
 
@@ -67,7 +71,7 @@ inline Tensor first_error(const Tensor& output, const Tensor& given) {
           output.shape());
   const Tensor error = given.defined() ? given : ones_like(output);
   check_error("backward", error, *output.node());
-  return error.detach();
+  return error.on(output.device()).detach();
 }
 
 inline Errors apply_rule(const Node& node, const Tensor& error, const std::vector<bool>& wanted) {
@@ -114,7 +118,11 @@ std::unordered_map<Node*, Tensor> send_back(const Tensor& output, const Backward
     for (std::size_t i = 0; i < sent.size(); ++i) {
       if (!wanted[i]) continue;
       check_error(node.op, sent[i], *node.inputs[i]);
-      add_error(errors[node.inputs[i].get()], std::exchange(sent[i], {}).detach());
+      // The newer error comes first, since a card can add to that in the kernel that makes it.
+      Tensor& sum = errors[node.inputs[i].get()];
+      Tensor share = std::exchange(sent[i], {}).on(node.inputs[i]->device).detach();
+      if (sum.defined() && share.device() == Device::Cuda) std::swap(sum, share);
+      add_error(sum, std::move(share));
     }
   }
   // Rules may hand one tensor to several inputs, but callers are free to change each gradient that they get.
@@ -149,6 +157,12 @@ inline std::vector<Tensor> grad(const Tensor& output, const std::vector<Tensor>&
 /// Adds the gradient of `output` to grad() of every tensor that asked for one. If a rule fails, none changes.
 inline void backward(const Tensor& output, const BackwardOptions& options = {}) {
   for (auto& [leaf, error] : detail::send_back(output, options, [](Node* node) { return node->is_leaf(); })) {
+    // A recorded step that finds no gradient here will not add to one.
+    if (Recording* const recording = Recording::current();
+        recording != nullptr && !leaf->grad.defined() && !recording->cleared.contains(leaf)) {
+      recording->assumptions.emplace_back(
+          [weak = leaf->weak_from_this()] { return weak.expired() || !weak.lock()->grad.defined(); });
+    }
     detail::add_error(leaf->grad, std::move(error));
   }
 }

@@ -24,16 +24,18 @@ using Backward = std::function<Errors(const Tensor& error, const std::vector<boo
 using ErrorRule = std::function<Tensor(const Tensor& error)>;
 
 /// One op of the forward pass, and so one unit of the feedback pathway. A leaf, such as a weight, has no inputs.
-struct Node {
+struct Node : std::enable_shared_from_this<Node> {
   std::string op;
   Shape shape;  // of the output, and so of its error
   DType dtype;
+  Device device;
   std::vector<std::shared_ptr<Node>> inputs{};  // null where an input needs no gradient
   Backward backward{};
   Tensor grad{};                         // of a leaf
   std::uint64_t serial = next_serial();  // above that of every input
 
-  Node(std::string name, const Tensor& output) : op(std::move(name)), shape(output.shape()), dtype(output.dtype()) {}
+  Node(std::string name, const Tensor& output)
+      : op(std::move(name)), shape(output.shape()), dtype(output.dtype()), device(output.device()) {}
   Node(const Node&) = delete;
   Node& operator=(const Node&) = delete;
 
@@ -104,7 +106,14 @@ inline Tensor record(std::string_view op, const Tensor& value, const std::vector
   Tensor result = value.detach();
   if (value.dtype() == int64 || std::none_of(inputs.begin(), inputs.end(), needs_grad)) return result;
   auto node = std::make_shared<Node>(std::string(op), value);
-  for (const Tensor& input : inputs) node->inputs.push_back(needs_grad(input) ? input.node() : nullptr);
+  for (const Tensor& input : inputs) {
+    node->inputs.push_back(needs_grad(input) ? input.node() : nullptr);
+    // Data may go up to the card as it is needed. A weight left behind would go up and down in every step, unseen.
+    if (needs_grad(input) && input.device() == Device::Cpu && value.device() == Device::Cuda && op != "to") {
+      fail(op, ": runs on cuda, but its input of shape ", input.shape(), " needs a gradient and is on the cpu; ",
+           "move it, or its network, with .to(gestalt::Device::Cuda)");
+    }
+  }
   node->backward = std::move(backward);
   result.attach(std::move(node));
   return result;
@@ -158,6 +167,7 @@ inline Tensor Tensor::grad() const {
 
 inline void Tensor::zero_grad() const {
   if (node()) node()->grad = {};
+  if (Recording::current() != nullptr) Recording::current()->cleared.insert(node().get());
 }
 
 }  // namespace gestalt

@@ -26,7 +26,7 @@ namespace detail {
 
 class Profiler : public Observer {
  public:
-  explicit Profiler(const nn::Module& network) {
+  explicit Profiler(const nn::Module& network) : device_(network.device()) {
     network.visit([&](const std::string& path, const nn::Module& module) {
       if (!path.empty()) paths_.try_emplace(identity(module), path);
     });
@@ -56,6 +56,7 @@ class Profiler : public Observer {
   }
 
   void charge() {
+    synchronize(device_);
     const auto now = std::chrono::steady_clock::now();
     const auto [row, backward] = stack_.back();
     (backward ? times[row].backward : times[row].forward) +=
@@ -80,6 +81,7 @@ class Profiler : public Observer {
     stack_.push_back(place);
   }
 
+  Device device_;
   Observer* outer_ = current();
   std::map<const void*, std::string> paths_;
   std::map<std::uint64_t, std::size_t> makers_;  // the row that made the nodes up to each serial
@@ -94,6 +96,7 @@ inline std::vector<LayerTime> profile(const nn::Module& network, const std::func
                                       Index repeats = 10) {
   require(repeats > 0, "profile: needs at least one repeat, got ", repeats);
   step();
+  synchronize(network.device());
   detail::Profiler profiler(network);
   for (Index i = 0; i < repeats; ++i) step();
   profiler.charge();

@@ -21,10 +21,19 @@ struct Step {
   nn::Sequential network;
   Tensor input;
   std::function<void()> run;
+
+  /// As it is timed: replayed on a card, and waited for.
+  std::function<void()> timed() const {
+    return [device = input.device(), replay = std::make_shared<Replay>(input.device(), run)] {
+      (*replay)();
+      synchronize(device);
+    };
+  }
 };
 
 /// The learning rate is tiny, so that the share of zeros stays as it began.
 inline Step training_step(const nn::Sequential& network, const Tensor& x, const std::function<Tensor()>& loss) {
+  network.to(x.device());
   const auto step = [loss, adam = optim::Adam(network.parameters(), {.learning_rate = 1e-6})]() mutable {
     adam.zero_grad();
     loss().backward();
@@ -33,18 +42,19 @@ inline Step training_step(const nn::Sequential& network, const Tensor& x, const 
   return {network, x, step};
 }
 
-inline Step gpi_step(const resnet::Architecture& architecture, Index batch) {
+inline Step gpi_step(const resnet::Architecture& architecture, Index batch, Device device) {
   const nn::Sequential network = resnet::build(architecture);
   resnet::initialize_like_torchvision(network);
   network.eval();
   network.requires_grad(false);
-  const Tensor x = rand({batch, 3, 224, 224}).requires_grad();
+  network.to(device);
+  const Tensor x = rand({batch, 3, 224, 224}).to(device).requires_grad();
   return {network, x, [=] { grad(sum(square(network(x))), {x}); }};
 }
 
-inline Step robust_step(Index batch) {
+inline Step robust_step(Index batch, Device device) {
   const nn::Sequential network = resnet::build(resnet::small(200));
-  const Tensor x = rand({batch, 3, 64, 64}).requires_grad(), labels = randint(200, {batch});
+  const Tensor x = rand({batch, 3, 64, 64}).to(device).requires_grad(), labels = randint(200, {batch}).to(device);
   return training_step(network, x, [=] {
     const Tensor g = grad(cross_entropy(network(x), labels), {x})[0];
     const Tensor attacked = x.detach() + g * (1.5 / (norm(g, {1, 2, 3}, keep_axes) + 1e-12));
@@ -52,7 +62,7 @@ inline Step robust_step(Index batch) {
   });
 }
 
-inline Step autoencoder_step(Index batch) {
+inline Step autoencoder_step(Index batch, Device device) {
   nn::Sequential network;
   const auto down = [&](Index a, Index b) {
     network.add(nn::Conv2d(a, b, 4, {.stride = 2, .padding = 1})).add(nn::ReLU());
@@ -68,14 +78,14 @@ inline Step autoencoder_step(Index batch) {
   up(64, 32);
   up(32, 1);
   network.add(nn::Sigmoid());
-  const Tensor x = rand({batch, 1, 32, 32});
+  const Tensor x = rand({batch, 1, 32, 32}).to(device);
   return training_step(network, x, [=] { return l1_loss(network(x), x); });
 }
 
-inline Step dense_step(Index batch) {
+inline Step dense_step(Index batch, Device device) {
   const nn::Sequential network{nn::Linear(138, 500), nn::ReLU(), nn::Linear(500, 500), nn::ReLU(),
                                nn::Linear(500, 128)};
-  const Tensor x = randn({batch, 138}), y = randn({batch, 128});
+  const Tensor x = randn({batch, 138}).to(device), y = randn({batch, 128}).to(device);
   return training_step(network, x, [=] { return l1_loss(network(x), y); });
 }
 
@@ -90,7 +100,7 @@ inline Step pathway_step(const Tensor& images) {
   network.add(nn::Conv2d(32, 32, 2, {.stride = 3})).add(nn::ReLU()).add(nn::Flatten());
   for (const Index inputs : {288, 256}) network.add(nn::Linear(inputs, 256)).add(nn::ReLU()).add(nn::Dropout(0.3));
   network.add(nn::Linear(256, 64));
-  const Tensor labels = randint(64, {images.size(0)});
+  const Tensor labels = randint(64, {images.size(0)}).to(images.device());
   return training_step(network, images, [=] { return cross_entropy(network(images), labels); });
 }
 
@@ -125,15 +135,16 @@ inline std::vector<std::string> workload_names() {
 }
 
 /// `factor` multiplies the batch.
-inline Step prepare(const std::string& name, Index factor = 1, const std::filesystem::path& fashion = {}) {
-  if (name == "gpi-resnet50") return gpi_step(resnet::resnet50(), factor);
-  if (name == "gpi-resnet18") return gpi_step(resnet::resnet18(), factor);
-  if (name == "robust-step") return robust_step(128 * factor);
-  if (name == "autoencoder-step") return autoencoder_step(128 * factor);
-  if (name == "dense-step") return dense_step(128 * factor);
-  if (name == "pathway-noise-step") return pathway_step(rand({256 * factor, 1, 140, 140}));
+inline Step prepare(const std::string& name, Index factor = 1, const std::filesystem::path& fashion = {},
+                    Device device = Device::Cpu) {
+  if (name == "gpi-resnet50") return gpi_step(resnet::resnet50(), factor, device);
+  if (name == "gpi-resnet18") return gpi_step(resnet::resnet18(), factor, device);
+  if (name == "robust-step") return robust_step(128 * factor, device);
+  if (name == "autoencoder-step") return autoencoder_step(128 * factor, device);
+  if (name == "dense-step") return dense_step(128 * factor, device);
+  if (name == "pathway-noise-step") return pathway_step(rand({256 * factor, 1, 140, 140}).to(device));
   require(name == "pathway-step", "no workload is named '", name, "'");
-  return pathway_step(scenes(256 * factor, fashion));
+  return pathway_step(scenes(256 * factor, fashion).to(device));
 }
 
 }  // namespace gestalt::bench

@@ -22,8 +22,12 @@ Tensor generate(const Shape& shape, DType dtype, const ValueAt& value_at) {
   return result;
 }
 
-inline Tensor full(const Shape& shape, double value, DType dtype = float32) {
-  Tensor result(shape, dtype);
+inline Tensor full(const Shape& shape, double value, DType dtype = float32, Device device = Device::Cpu) {
+  Tensor result(shape, dtype, Layout::RowMajor, device);
+  if (device == Device::Cuda) {
+    card().fill(result.storage().data(), dtype, result.elements(), value);
+    return result;
+  }
   with_type(dtype, [&]<class T>() {
     parallel_ranges(result.elements(), 4 * values_per_task, [&, values = result.raw<T>()](Index first, Index end) {
       if (value == 0 && !std::signbit(value))
@@ -34,10 +38,19 @@ inline Tensor full(const Shape& shape, double value, DType dtype = float32) {
   return result;
 }
 
-inline Tensor zeros(const Shape& shape, DType dtype = float32) { return full(shape, 0, dtype); }
-inline Tensor ones(const Shape& shape, DType dtype = float32) { return full(shape, 1, dtype); }
-inline Tensor zeros_like(const Tensor& x) { return zeros(x.shape(), x.dtype()); }
-inline Tensor ones_like(const Tensor& x) { return ones(x.shape(), x.dtype()); }
+inline Tensor zeros(const Shape& shape, DType dtype = float32, Device device = Device::Cpu) {
+  return full(shape, 0, dtype, device);
+}
+inline Tensor ones(const Shape& shape, DType dtype = float32, Device device = Device::Cpu) {
+  return full(shape, 1, dtype, device);
+}
+inline Tensor zeros_like(const Tensor& x) { return zeros(x.shape(), x.dtype(), x.device()); }
+inline Tensor ones_like(const Tensor& x) { return ones(x.shape(), x.dtype(), x.device()); }
+
+/// Adds one to an int64 counter, also whenever this step is replayed.
+inline void count_step(const Tensor& counter) {
+  each_time([counter] { counter.edit<std::int64_t>([](std::span<std::int64_t> count) { ++count[0]; }); });
+}
 
 /// 0, 1, ..., count - 1.
 inline Tensor arange(Index count, DType dtype = float32) {

@@ -1,8 +1,13 @@
 #pragma once
 
-#include <gestalt/core/error.hpp>
-
 #include <ostream>
+
+// Marks a formula that is written once, for the CPU's kernels and the card's.
+#ifdef __CUDACC__
+#define GESTALT_ANYWHERE __host__ __device__
+#else
+#define GESTALT_ANYWHERE __attribute__((always_inline))
+#endif
 
 namespace gestalt {
 
@@ -11,10 +16,6 @@ enum class Device { Cpu, Cuda };
 
 inline std::ostream& operator<<(std::ostream& out, Device device) {
   return out << (device == Device::Cpu ? "cpu" : "cuda");
-}
-
-inline void require_available(Device device) {
-  require(device == Device::Cpu, "device ", device, " is not available: Gestalt has no CUDA back end yet; use cpu");
 }
 
 }  // namespace gestalt

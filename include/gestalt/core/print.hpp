@@ -37,9 +37,9 @@ inline std::ostream& operator<<(std::ostream& out, const Tensor& x) {
   if (x.elements() == 0) {
     out << "[]";
   } else {
-    with_type(x.dtype(), [&]<class T>() { detail::print_axis(out, x, x.strides(), 0, x.raw<T>()); });
+    with_type(x.dtype(), [&]<class T>() { detail::print_axis(out, x, x.strides(), 0, x.on(Device::Cpu).raw<T>()); });
   }
-  return out << ' ' << x.dtype() << x.shape();
+  return out << ' ' << x.dtype() << x.shape() << (x.device() == Device::Cuda ? " on cuda" : "");
 }
 
 }  // namespace gestalt

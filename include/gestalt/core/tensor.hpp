@@ -31,9 +31,10 @@ class Tensor {
   [[gnu::noinline]] ~Tensor() = default;
 
   /// Uninitialised values.
-  [[gnu::noinline]] explicit Tensor(Shape shape, DType dtype = float32, Layout layout = Layout::RowMajor) {
+  [[gnu::noinline]] explicit Tensor(Shape shape, DType dtype = float32, Layout layout = Layout::RowMajor,
+                                    Device device = Device::Cpu) {
     if (layouts_agree(shape)) layout = Layout::RowMajor;
-    auto storage = std::make_shared<Storage>(shape.elements() * bytes_of(dtype), layout);
+    auto storage = std::make_shared<Storage>(shape.elements(), bytes_of(dtype), device, layout);
     *this = Tensor(std::move(shape), dtype, std::move(storage));
   }
 
@@ -43,13 +44,14 @@ class Tensor {
   [[gnu::noinline]] Index size(Index axis) const { return shape()[shape().axis("size", axis)]; }
   Index elements() const { return state().elements; }
   DType dtype() const { return state().dtype; }
-  Device device() const { return storage().device; }
+  Device device() const { return storage().device(); }
 
-  // ---- Reading and changing values, always in row-major order
+  // ---- Reading and changing values, always in row-major order. Those on a card make the trip to the host.
 
   /// Valid while this tensor lives and stays unchanged.
   template <Element T = float>
   std::span<const T> values() const {
+    if (device() != Device::Cpu) return on(Device::Cpu).values<T>();
     if (layout() == Layout::RowMajor) return {raw<T>(), static_cast<std::size_t>(elements())};
     const auto copy = storage().derived(Storage::Derived::RowMajorCopy, {}, [&] { return in(Layout::RowMajor); });
     return copy->template values<T>();
@@ -57,7 +59,7 @@ class Tensor {
 
   template <Element T = float>
   std::vector<T> to_vector() const {
-    const Tensor copy = converted(dtype_of<T>, Layout::RowMajor);
+    const Tensor copy = on(Device::Cpu).converted(dtype_of<T>, Layout::RowMajor);
     return {copy.raw<T>(), copy.raw<T>() + elements()};
   }
 
@@ -81,17 +83,19 @@ class Tensor {
   /// Calls change(std::span<T>). Writing has a scope so that the library knows when values have changed.
   template <Element T = float, class Change>
   void edit(const Change& change) const {
-    if (layout() != Layout::RowMajor) {
-      storage().memory = std::move(in(Layout::RowMajor).storage().memory);
-      storage().layout = Layout::RowMajor;
+    if (device() != Device::Cpu) {
+      const Tensor copy = copied_to(Device::Cpu);
+      copy.edit<T>(change);
+      return assign(copy);
     }
+    if (layout() != Layout::RowMajor) storage().reorder_as(std::move(in(Layout::RowMajor).storage()));
     const std::span<T> all(raw<T>(), elements());
     storage().mark_changed();  // also if change() throws half way
     change(all);
     storage().mark_changed();  // change() may have run ops on the half-written values
   }
 
-  /// Overwrites the values with those of `source`, outside any graph.
+  /// Overwrites the values with those of `source`, from any device, outside any graph.
   void assign(const Tensor& source) const {
     require(source.shape() == shape(), "assign: needs shape ", shape(), ", got ", source.shape());
     if (&source.storage() != &storage()) source.copy_into(*this);
@@ -123,12 +127,49 @@ class Tensor {
   Layout layout() const { return storage().layout; }
   Strides strides() const { return strides_of(shape(), layout()); }
 
-  /// The values in the order of layout(). Write through this only to a tensor that you have just made.
+  /// The values in the order of layout(), in the memory of device(). Write through this only to a tensor that you
+  /// have just made.
   template <Element T>
-  [[gnu::noinline]] T* raw() const {
+  [[gnu::noinline]] T* address() const {
     require(dtype() == dtype_of<T>, "needs a ", dtype_of<T>, " tensor, got ", dtype(),
             "; cast with .to(gestalt::", dtype_of<T>, ")");
-    return reinterpret_cast<T*>(storage().memory.data());
+    return storage().data<T>();
+  }
+
+  /// The same, for code that runs on the host.
+  template <Element T>
+  [[gnu::noinline]] T* raw() const {
+    require(device() == Device::Cpu, "needs a tensor on the cpu, got one on ", device(),
+            "; move it with .to(gestalt::Device::Cpu)");
+    return address<T>();
+  }
+
+  Strided strided() const { return strided(strides()); }
+  Strided strided(Strides steps, Index first = 0) const { return {storage().data(), dtype(), std::move(steps), first}; }
+
+  /// Uninitialised values of this tensor's type, on its device.
+  Tensor blank(Shape new_shape, Layout order = Layout::RowMajor) const {
+    return Tensor(std::move(new_shape), dtype(), order, device());
+  }
+
+  /// These values on a device, to read only. A copy is kept until they change. No tensor stays no tensor.
+  [[gnu::noinline]] Tensor on(Device where) const {
+    if (!defined() || where == device()) return *this;
+    const auto copy = storage().derived(Storage::Derived::OtherDeviceCopy, {}, [&] { return copied_to(where); });
+    return {shape(), dtype(), copy->state().storage};
+  }
+
+  /// A copy on the other device, cut off from the graph.
+  [[gnu::noinline]] Tensor copied_to(Device where) const {
+    if (where == Device::Cuda) {
+      CardMemory memory = card().upload(storage().data(), elements(), bytes_of(dtype()));
+      Tensor copy(shape(), dtype(), std::make_shared<Storage>(std::move(memory), layout()));
+      // An upload is not replayed, so the step must not be able to write over it.
+      return Recording::current() != nullptr ? copy.clone() : copy;
+    }
+    Tensor copy(shape(), dtype(), layout());
+    card().download(storage().data(), copy.storage().data(), elements() * bytes_of(dtype()));
+    return copy;
   }
 
   /// These values in the given order, copied only if need be, and cut off from the graph.
@@ -138,7 +179,7 @@ class Tensor {
 
   /// A copy, cut off from the graph.
   Tensor converted(DType type, Layout order) const {
-    Tensor copy(shape(), type, order);
+    Tensor copy(shape(), type, order, device());
     copy_into(copy);
     return copy;
   }
@@ -149,7 +190,7 @@ class Tensor {
     return {std::move(new_shape), dtype(), in(Layout::RowMajor).state().storage};
   }
 
-  /// Gives every handle of this tensor the memory and type of `source`, as when a network changes its type.
+  /// Gives every handle of this tensor the memory and type of `source`, as when a network changes its type or device.
   void rebind(const Tensor& source) const {
     require(source.shape() == shape(), "rebind: needs shape ", shape(), ", got ", source.shape());
     state().dtype = source.dtype();
@@ -194,18 +235,31 @@ class Tensor {
   }
 
   double value_at_offset(Index offset) const {
-    return with_type(dtype(), [&]<class T>() { return static_cast<double>(raw<T>()[offset]); });
+    return with_type(dtype(), [&]<class T>() { return static_cast<double>(on(Device::Cpu).raw<T>()[offset]); });
   }
 
-  void copy_into(const Tensor& target) const {
-    with_type(dtype(), [&]<class From>() {
-      with_type(target.dtype(),
-                [&]<class To>() { copy_strided(shape(), target.raw<To>(), target.strides(), raw<From>(), strides()); });
-    });
-  }
+  void copy_into(const Tensor& target) const;
 
   std::shared_ptr<State> state_;
 };
+
+/// Copies between two parts of tensors, and converts the type.
+[[gnu::noinline]] inline void copy_strided(Device device, const Shape& shape, const Strided& to, const Strided& from) {
+  if (device == Device::Cuda) return card().copy(shape, to, from);
+  copy_strided(shape, to, from);
+}
+
+inline void Tensor::copy_into(const Tensor& target) const {
+  // Keeping the copy that makes the trip would double the memory of every batch and checkpoint.
+  const Tensor source = device() == target.device() ? *this : copied_to(target.device());
+  copy_strided(target.device(), shape(), target.strided(), source.strided());
+}
+
+/// Where an op on these tensors runs: on the card if any of them is there. Undefined ones are passed over.
+template <class... Tensors>
+Device device_of(const Tensors&... tensors) {
+  return ((tensors.defined() && tensors.device() == Device::Cuda) || ...) ? Device::Cuda : Device::Cpu;
+}
 
 /// Checks that an op's inputs share one floating-point type. Undefined ones are passed over, except the first.
 template <class... Others>

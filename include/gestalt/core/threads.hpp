@@ -1,6 +1,7 @@
 #pragma once
 
 #include <gestalt/core/error.hpp>
+#include <gestalt/core/recording.hpp>
 #include <gestalt/core/shape.hpp>
 
 #include <algorithm>
@@ -101,10 +102,10 @@ inline void set_thread_count(int threads) {
   detail::thread_setting() = threads;
 }
 
-/// The threads that a `parallel_for` would get here: inside another one, a single thread.
+/// The threads that a `parallel_for` would get here: inside another one, or in a recording, a single thread.
 inline int free_threads() {
 #ifdef _OPENMP
-  return omp_in_parallel() != 0 ? 1 : thread_count();
+  return omp_in_parallel() != 0 || Recording::current() != nullptr ? 1 : thread_count();
 #else
   return 1;
 #endif

@@ -1,7 +1,6 @@
 #pragma once
 
-#include <gestalt/core/shape.hpp>
-#include <gestalt/core/storage.hpp>
+#include <gestalt/core/layout.hpp>
 #include <gestalt/core/threads.hpp>
 
 #include <algorithm>
@@ -10,22 +9,24 @@
 
 namespace gestalt {
 
-/// For each axis, how many values apart its neighbours lie in memory. Zero repeats a value along the axis.
-using Strides = std::vector<Index>;
-
-inline Strides strides_of(const Shape& shape, Layout layout) {
-  if (layout == Layout::ChannelsLast) return {shape[1] * shape[2] * shape[3], 1, shape[3] * shape[1], shape[1]};
-  Strides strides(shape.size(), 1);
-  for (Index axis = shape.rank() - 1; axis > 0; --axis) strides[axis - 1] = strides[axis] * shape[axis];
-  return strides;
-}
-
 /// Visits every position of a shape in N arrays at once, each with its own strides, one straight line at a time.
 /// Broadcasting, slicing, transposing and summing are all such walks.
 template <std::size_t N>
 class Walk {
  public:
   using Offsets = std::array<Index, N>;
+
+  struct Axis {
+    Index size;
+    Offsets step;
+
+    bool continues(const Axis& faster) const {
+      for (std::size_t k = 0; k < N; ++k) {
+        if (step[k] != faster.step[k] * faster.size) return false;
+      }
+      return true;
+    }
+  };
 
   /// Follows the first array's order in memory, and joins axes that every array steps through evenly.
   Walk(const Shape& shape, const std::array<Strides, N>& strides) : positions_(shape.elements()) {
@@ -51,6 +52,9 @@ class Walk {
   void avoid_short_lines() {
     if (axes_.size() > 1 && axes_[0].size < 8 && axes_[1].size > axes_[0].size) std::swap(axes_[0], axes_[1]);
   }
+
+  /// The fastest first.
+  const std::vector<Axis>& axes() const { return axes_; }
 
   /// How far each array moves between the values of a line.
   const Offsets& steps() const { return axes_[0].step; }
@@ -84,20 +88,8 @@ class Walk {
   }
 
  private:
-  struct Axis {
-    Index size;
-    Offsets step;
-
-    bool continues(const Axis& faster) const {
-      for (std::size_t k = 0; k < N; ++k) {
-        if (step[k] != faster.step[k] * faster.size) return false;
-      }
-      return true;
-    }
-  };
-
   Index positions_;
-  std::vector<Axis> axes_;  // the fastest first
+  std::vector<Axis> axes_;
 };
 
 template <class To, class From>
@@ -114,6 +106,15 @@ void copy_strided(const Shape& shape, To* to, const Strides& to_strides, const F
     } else {
       for (Index i = 0; i < length; ++i) target[i * to_step] = static_cast<To>(source[i * from_step]);
     }
+  });
+}
+
+inline void copy_strided(const Shape& shape, const Strided& to, const Strided& from) {
+  with_type(from.dtype, [&]<class From>() {
+    with_type(to.dtype, [&]<class To>() {
+      copy_strided(shape, static_cast<To*>(to.array) + to.first, to.strides,
+                   static_cast<const From*>(from.array) + from.first, from.strides);
+    });
   });
 }
 

@@ -1,8 +1,8 @@
 #pragma once
 
 #include <gestalt/core/random.hpp>
-
-#include <algorithm>
+#include <gestalt/kernels/cuda/backend.hpp>
+#include <gestalt/kernels/flip_and_shift.hpp>
 
 namespace gestalt {
 
@@ -13,21 +13,21 @@ inline Tensor flip_and_shift(const Tensor& images, Index most_shift, Random& ran
           images.shape());
   require(0 <= most_shift && most_shift <= max_elements, "flip_and_shift: needs a shift of 0 or more, got ",
           most_shift);
-  const Index channels = images.size(1), height = images.size(2), width = images.size(3);
+  const kernels::FlipAndShift how{random.next(), images.size(2), images.size(3), images.size(1), most_shift};
   const Tensor source = images.in(Layout::ChannelsLast);
-  Tensor result(images.shape(), float32, Layout::ChannelsLast);
-  const RandomStream stream = random.next();
-  parallel_for(images.size(0), [&](Index image) {
-    const bool flip = stream.below(3 * image, 2) == 1;
-    const Index down = stream.below(3 * image + 1, 2 * most_shift + 1) - most_shift;
-    const Index across = stream.below(3 * image + 2, 2 * most_shift + 1) - most_shift;
-    const float* const from = source.raw<float>() + image * height * width * channels;
-    float* to = result.raw<float>() + image * height * width * channels;
-    for (Index y = 0; y < height; ++y) {
-      const Index row = std::clamp<Index>(y + down, 0, height - 1);
-      for (Index x = 0; x < width; ++x) {
-        const Index column = std::clamp<Index>((flip ? width - 1 - x : x) + across, 0, width - 1);
-        for (Index c = 0; c < channels; ++c) *to++ = from[(row * width + column) * channels + c];
+  Tensor result = images.blank(images.shape(), Layout::ChannelsLast);
+  if (images.device() == Device::Cuda) {
+    kernels::backend().flip_and_shift(how, images.size(0), source.address<float>(), result.address<float>());
+    return result;
+  }
+  parallel_for(images.size(0), [&, how](Index image) {
+    const kernels::FlipAndShift::Move move = how.move_of(image);
+    const float* const from = source.raw<float>() + image * how.height * how.width * how.channels;
+    float* to = result.raw<float>() + image * how.height * how.width * how.channels;
+    for (Index y = 0; y < how.height; ++y) {
+      for (Index x = 0; x < how.width; ++x) {
+        const float* const pixel = from + how.source(move, y, x);
+        for (Index c = 0; c < how.channels; ++c) *to++ = pixel[c];
       }
     }
   });

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <gestalt/core/tensor.hpp>
+#include <gestalt/core/create.hpp>
 
 #include <algorithm>
 #include <functional>
@@ -24,19 +24,24 @@ inline Tensor gather_rows(const Tensor& x, std::span<const Index> rows) {
   const Index count = x.size(0);
   Shape shape = x.shape();
   shape[0] = std::ssize(rows);
-  Tensor result(shape, x.dtype(), x.layout());
+  for (const Index row : rows)
+    require(0 <= row && row < count, "gather_rows: row ", row, " is outside shape ", x.shape());
+  Tensor result = x.blank(shape, x.layout());
+  const Index length = x.elements() / std::max<Index>(count, 1);
+  if (x.device() == Device::Cuda) {
+    const Tensor numbers = generate({shape[0]}, int64, [&](Index i) { return rows[i]; }).copied_to(Device::Cuda);
+    card().gather_rows(result.storage().data(), x.storage().data(), x.dtype(), numbers.address<Index>(), shape[0],
+                       length);
+    return result;
+  }
   with_type(x.dtype(), [&]<class T>() {
     T* target = result.raw<T>();
-    for (const Index row : rows) {
-      require(0 <= row && row < count, "gather_rows: row ", row, " is outside shape ", x.shape());
-      const Index length = x.elements() / count;
-      target = std::copy_n(x.raw<T>() + row * length, length, target);
-    }
+    for (const Index row : rows) target = std::copy_n(x.raw<T>() + row * length, length, target);
   });
   return result;
 }
 
-/// The examples along the first axis of two tensors.
+/// The examples along the first axis of two tensors. If those are on the card, batches never leave it.
 inline Dataset tensor_dataset(const Tensor& inputs, const Tensor& targets) {
   require(inputs.size(0) == targets.size(0), "tensor_dataset: needs one target for each input, got shapes ",
           inputs.shape(), " and ", targets.shape());

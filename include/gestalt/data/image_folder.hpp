@@ -5,6 +5,7 @@
 #include <gestalt/data/dataset.hpp>
 #include <gestalt/data/picture_files.hpp>
 #include <gestalt/io/picture.hpp>
+#include <gestalt/kernels/cuda/backend.hpp>
 
 #include <zlib.h>
 
@@ -28,6 +29,8 @@ struct ImageFolderOptions {
   double held_out = 1.0 / 16;
   /// Called on the caller's thread as pictures are decoded.
   std::function<void(Index done, Index total)> progress{};
+  /// Where the pictures are kept, and so where their batches are. Labels stay on the CPU.
+  Device device = Device::Cpu;
 };
 
 /// Batches are N x 3 x H x W float32 in 0 to 1, with int64 labels that index `classes`. Each part is ordered by class.
@@ -162,19 +165,29 @@ class DecodedPictures {
       parallel_for(count, [&](Index i) { decode(files[first + i], first + i); });
       if (options.progress) options.progress(first + count, total);
     }
+    if (options.device == Device::Cuda) on_card_ = card().upload(pixels_.data(), total, length_);
   }
 
   /// `examples` count from the start of a part, which is `count` pictures from number `first`.
   Batch fetch(std::span<const Index> examples, Index first, Index count) const {
     const Index batch_size = std::ssize(examples);
-    Batch batch{Tensor({batch_size, 3, size_.h, size_.w}, float32, Layout::ChannelsLast), Tensor({batch_size}, int64)};
-    parallel_for(batch_size, [&](Index i) {
+    const Tensor rows = generate({batch_size}, int64, [&](Index i) {
       require(0 <= examples[i] && examples[i] < count, "image folder: example ", examples[i],
               " is outside a data set of ", count);
+      return first + examples[i];
+    });
+    Batch batch{
+        Tensor({batch_size, 3, size_.h, size_.w}, float32, Layout::ChannelsLast, on_card_ ? Device::Cuda : Device::Cpu),
+        generate({batch_size}, int64, [&](Index i) { return labels_[first + examples[i]]; })};
+    if (on_card_) {
+      kernels::backend().gather_levels(batch.inputs.address<float>(), static_cast<const std::uint8_t*>(on_card_.get()),
+                                       rows.on(Device::Cuda).address<Index>(), batch_size, length_);
+      return batch;
+    }
+    parallel_for(batch_size, [&](Index i) {
       const std::uint8_t* const pixels = pixels_.data() + (first + examples[i]) * length_;
       float* const values = batch.inputs.raw<float>() + i * length_;
       for (Index k = 0; k < length_; ++k) values[k] = static_cast<float>(pixels[k]) / UINT8_MAX;
-      batch.targets.raw<std::int64_t>()[i] = labels_[first + examples[i]];
     });
     return batch;
   }
@@ -193,6 +206,7 @@ class DecodedPictures {
   Size2 size_;
   Index length_;
   Buffer<std::uint8_t> pixels_;
+  CardMemory on_card_;  // a copy of the pixels
   std::vector<Index> labels_;
 };
 

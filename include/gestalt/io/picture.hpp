@@ -29,7 +29,7 @@ inline Tensor decode_picture(std::string_view bytes) {
 inline void write_pixels(const Tensor& picture, std::uint8_t* target) {
   const Index channels = picture.size(0), pixels = picture.elements() / channels;
   with_float(picture.dtype(), [&]<class T>() {
-    const T* const values = picture.raw<T>();
+    const T* const values = picture.on(Device::Cpu).raw<T>();
     for (Index pixel = 0; pixel < pixels; ++pixel) {
       for (Index channel = 0; channel < channels; ++channel) {
         const T value = values[channel * pixels + pixel];

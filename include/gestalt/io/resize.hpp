@@ -39,7 +39,7 @@ inline Tensor fit_rows_and_transpose(const Tensor& picture, double scale, Index 
   }
   Tensor result({channels, kept, rows}, picture.dtype());
   with_float(picture.dtype(), [&]<class T>() {
-    const T* row = picture.raw<T>();
+    const T* row = picture.on(Device::Cpu).raw<T>();
     T* const values = result.raw<T>();
     for (Index line = 0; line < channels * rows; ++line, row += length) {
       for (Index x = 0; x < kept; ++x) {

@@ -31,7 +31,7 @@ struct Slide {
   Index in = 1, out = 1, kernel = 1, stride = 1, padding = 0, dilation = 1;
 
   /// Where a tap of the window reads. Outside [0, in) that is padding.
-  Index input_at(Index output, Index tap) const { return output * stride - padding + tap * dilation; }
+  constexpr Index input_at(Index output, Index tap) const { return output * stride - padding + tap * dilation; }
   Index reach() const { return (kernel - 1) * dilation + 1; }
 
   /// The taps of one output's window that fall on these inputs.
@@ -134,6 +134,12 @@ template <class T>
 struct Gated {
   const T* error;
   const GateByte* gate = nullptr;  // null: no ReLU
+  const T* output = nullptr;       // the ReLU's, which the card reads in place of bits
+};
+
+/// Values seen as [outer, length, inner], to work along the middle axis.
+struct Lines {
+  Index outer, length, inner;
 };
 
 }  // namespace gestalt::kernels

@@ -2,6 +2,7 @@
 
 // A user's own convolution kernel, in the place of the library's.
 
+#include <gestalt/core/device.hpp>
 #include <gestalt/kernels/geometry.hpp>
 
 #include <array>
@@ -23,6 +24,8 @@ struct ConvKernel {
   Function weight_grad{};  // x, dy to dw
   /// The library keeps the shapes that this turns down, and the passes that are left empty.
   std::function<bool(const kernels::Conv&)> accepts{};
+  /// With Cuda, the arrays are on the card, and the functions launch their kernels on `cuda_stream()`.
+  Device device = Device::Cpu;
 
   /// Null if this kernel does not do that.
   const Function* function_for(const kernels::Conv& conv, kernels::Pass pass) const {
@@ -39,12 +42,11 @@ class UseKernel {
   UseKernel(const UseKernel&) = delete;
   UseKernel& operator=(const UseKernel&) = delete;
 
-  static const ConvKernel::Function* function_for(const kernels::Conv& conv, kernels::Pass pass) {
-    const ConvKernel* const kernel = current();
-    return kernel != nullptr ? kernel->function_for(conv, pass) : nullptr;
+  static const ConvKernel::Function* function_for(Device device, const kernels::Conv& conv, kernels::Pass pass) {
+    return active(device) ? current().load()->function_for(conv, pass) : nullptr;
   }
 
-  static bool active() { return current() != nullptr; }
+  static bool active(Device device) { return current() != nullptr && current().load()->device == device; }
 
  private:
   static std::atomic<const ConvKernel*>& current() {

@@ -28,7 +28,7 @@ class BatchNorm : public Module {
 
   Tensor forward_fused(const Tensor& x, const detail::Fused& fused) const {
     Tensor y = detail::batch_norm(x, tensors_, {training(), settings_.momentum, settings_.epsilon}, fused);
-    if (training()) batches_.edit<std::int64_t>([](std::span<std::int64_t> count) { ++count[0]; });
+    if (training()) count_step(batches_);
     return y;
   }
 
@@ -38,7 +38,7 @@ class BatchNorm : public Module {
   };
 
   Folded folded(const Tensor& earlier_bias) const {
-    const auto version = [](const Tensor& x) { return x.defined() ? x.storage().version() : 0; };
+    const auto version = [](const Tensor& x) { return x.defined() ? x.storage().rely_on() : 0; };
     const Storage::Key key{version(weight()), version(bias()), version(running_mean()), version(earlier_bias),
                            std::bit_cast<std::uint64_t>(settings_.epsilon)};
     return *running_var().storage().derived(Storage::Derived::FoldedNorm, key, [&] {

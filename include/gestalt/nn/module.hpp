@@ -113,13 +113,27 @@ class Module {
   /// Changes the type of all floating-point tensors in place, and drops their gradients.
   void to(DType dtype) const {
     require(dtype != int64, "to: a network needs float32 or float64, got int64");
-    for_each_tensor([&](const std::string&, const Owned& owned) {
-      const Tensor& tensor = owned.tensor;
-      if (tensor.dtype() == int64) return;
-      tensor.rebind(tensor.converted(dtype, tensor.layout()));
-      tensor.zero_grad();
-      if (tensor.node()) tensor.node()->dtype = dtype;
-    });
+    replace_floats([&](const Tensor& tensor) { return tensor.converted(dtype, tensor.layout()); });
+  }
+
+  /// Moves them likewise. Counters stay on the CPU.
+  void to(Device where) const {
+    require_available(where);
+    // The card's kernels read a convolution's weights channels last, as they do images.
+    const Layout layout = where == Device::Cuda ? Layout::ChannelsLast : Layout::RowMajor;
+    replace_floats(
+        [&](const Tensor& tensor) { return tensor.device() == where ? tensor : tensor.copied_to(where).in(layout); });
+  }
+
+  /// Cuda if any of the weights are there.
+  Device device() const {
+    for (const Owned& owned : state_->tensors) {
+      if (owned.tensor.device() == Device::Cuda) return Device::Cuda;
+    }
+    for (const NamedLayer& child : children()) {
+      if (child.layer->device() == Device::Cuda) return Device::Cuda;
+    }
+    return Device::Cpu;
   }
 
   // ---- Modes: dropout and batch norm differ between training, where a module starts, and evaluation
@@ -196,6 +210,16 @@ class Module {
   void for_each_tensor(const std::function<void(const std::string&, const Owned&)>& visitor) const {
     visit([&](const std::string& path, const Module& module) {
       for (const Owned& owned : module.state_->tensors) visitor(join(path, owned.name), owned);
+    });
+  }
+
+  void replace_floats(const std::function<Tensor(const Tensor&)>& replacement) const {
+    for_each_tensor([&](const std::string&, const Owned& owned) {
+      const Tensor& tensor = owned.tensor;
+      if (tensor.dtype() == int64) return;
+      tensor.rebind(replacement(tensor));
+      tensor.zero_grad();
+      if (tensor.node()) tensor.node()->dtype = tensor.dtype(), tensor.node()->device = tensor.device();
     });
   }
 

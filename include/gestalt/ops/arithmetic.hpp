@@ -7,7 +7,7 @@
 
 namespace gestalt {
 
-/// A plain number as a tensor that can meet x in an op.
+/// A plain number as a tensor that can meet x in an op. It stays on the CPU: a card gets it with the kernel.
 inline Tensor scalar_like(const Tensor& x, double value) { return full({}, value, x.dtype()); }
 
 /// The backward rule of broadcasting alone.

@@ -35,56 +35,67 @@ struct NormTensors {
             "batch_norm: training needs more than one value for each channel, got shape ", x.shape());
     require(options.training || (running_mean.defined() && running_var.defined()),
             "batch_norm: needs running statistics when not training");
+    for (const Tensor* const running : {&running_mean, &running_var}) {
+      require(!options.training || !running->defined() ||
+                  running->device() == device_of(x, weight, bias, running_mean, running_var),
+              "batch_norm: trains on cuda, but its running statistics are on the cpu; move them, or their network, ",
+              "with .to(gestalt::Device::Cuda)");
+    }
   }
 };
 
-struct Moments {
-  Tensor mean, variance;
-};
+/// What the forward pass applies to each channel, and the backward pass needs again.
+struct NormChannels {
+  Tensor mean, inverse_deviation, scale;
 
-inline Moments batch_moments(const Tensor& x, const NormTensors& norm, double momentum) {
-  Moments batch{Tensor({x.size(1)}, x.dtype()), Tensor({x.size(1)}, x.dtype())};
-  with_float(x.dtype(), [&]<class T>() {
-    kernels::channel_moments(table_of(x), x.raw<T>(), batch.mean.raw<T>(), batch.variance.raw<T>());
-  });
-  const auto move = [&](const Tensor& running, const Tensor& value) {
-    if (running.defined()) running.assign(running.detach() * (1 - momentum) + value * momentum);
-  };
-  const auto count = static_cast<double>(table_of(x).rows);
-  move(norm.running_mean, batch.mean);
-  move(norm.running_var, batch.variance * (count / (count - 1)));  // unbiased, as in PyTorch
-  return batch;
-}
+  NormChannels(const Tensor& x, const NormTensors& norm, const BatchNormOptions& options)
+      : mean(x.blank({x.size(1)})), inverse_deviation(x.blank({x.size(1)})), scale(x.blank({x.size(1)})) {
+    const Tensor weight = norm.weight.on(x.device());
+    const Tensor running_mean = norm.running_mean.on(x.device()), running_var = norm.running_var.on(x.device());
+    const auto rows = static_cast<double>(table_of(x).rows);
+    with_kernels(x, [&]<class T>(Kernels<T>& run) {
+      run.norm_forward(table_of(x), x.address<T>(), options.training,
+                       {address_or_null<T>(weight), address_or_null<T>(running_mean), address_or_null<T>(running_var),
+                        mean.address<T>(), inverse_deviation.address<T>(), scale.address<T>(), T(options.epsilon),
+                        T(1 - options.momentum), T(options.momentum), T(rows / (rows - 1))});
+    });
+    for (const Tensor& running : {running_mean, running_var}) {
+      if (options.training && running.defined()) running.storage().mark_changed();
+    }
+  }
+
+  template <class T>
+  kernels::Normal<T> normal() const {
+    return {mean.address<T>(), scale.address<T>()};
+  }
+};
 
 /// The backward rule, for the inputs x, weight, bias and residual.
 struct NormRule {
   Saved x;
   std::optional<Gate> gate;
-  Tensor mean, inverse_deviation, scale;
+  NormChannels channels;
   bool training;
 
   Errors operator()(const Tensor& error, const std::vector<bool>& wanted) const {
-    return with_float(error.dtype(), [&]<class T>() {
-      const Tensor spare = room_for_result(error, Layout::ChannelsLast);
-      const Tensor input = channels_last(*x), dy = channels_last(error);
-      const kernels::Gated<T> gated{dy.raw<T>(), gate ? gate->bytes() : nullptr};
-      const kernels::Table table = table_of(input);
-      const Tensor sums = zeros_like(mean), products = zeros_like(mean);
-      if (training || wanted[1] || wanted[2]) {
-        kernels::error_moments(table, gated, input.raw<T>(), mean.raw<T>(), sums.raw<T>(), products.raw<T>());
-      }
-      const Tensor to_weight = products * inverse_deviation;
-      // In training, x also moved the mean and the variance. That takes from the error its own mean, and its
-      // part along the normalised x.
-      const double share = 1 / static_cast<double>(table.rows);
-      const Tensor offset = training ? sums * share : zeros_like(mean);
-      const Tensor slope = training ? to_weight * inverse_deviation * share : offset;
-      const Tensor dx = wanted[3] ? Tensor(input.shape(), input.dtype(), Layout::ChannelsLast) : spare;
-      const Tensor passed = wanted[3] ? spare : Tensor();
-      kernels::normalize_grad(table, gated, input.raw<T>(), kernels::Normal<T>{mean.raw<T>(), scale.raw<T>()},
-                              offset.raw<T>(), slope.raw<T>(), dx.raw<T>(), raw_or_null<T>(passed));
-      return Errors{dx, to_weight, sums, passed};
+    const Tensor spare = room_for_result(error, Layout::ChannelsLast);
+    const Tensor input = channels_last((*x).on(error.device())), dy = channels_last(error);
+    const Tensor dx = wanted[3] ? input.blank(input.shape(), Layout::ChannelsLast) : spare;
+    const Tensor passed = wanted[3] ? spare : Tensor();
+    const auto per_channel = [&] { return input.blank({input.size(1)}); };
+    const Tensor to_weight = per_channel(), to_bias = per_channel(), offset = per_channel(), slope = per_channel();
+    const kernels::Table table = table_of(input);
+    const bool needs_sums = training || wanted[1] || wanted[2];
+    with_kernels(error, [&]<class T>(Kernels<T>& run) {
+      const kernels::Gated<T> gated = gate ? gate->over<T>(dy) : kernels::Gated<T>{dy.address<T>()};
+      run.norm_backward({needs_sums ? table.rows : 0, table.channels}, gated, input.address<T>(),
+                        {channels.mean.address<T>(), channels.inverse_deviation.address<T>(), to_weight.address<T>(),
+                         to_bias.address<T>(), offset.address<T>(), slope.address<T>(),
+                         T(1 / static_cast<double>(table.rows)), training});
+      run.normalize_grad(table, gated, input.address<T>(), channels.normal<T>(), offset.address<T>(),
+                         slope.address<T>(), dx.address<T>(), address_or_null<T>(passed));
     });
+    return {dx, to_weight, to_bias, passed};
   }
 };
 
@@ -93,20 +104,18 @@ inline Tensor batch_norm(const Tensor& x, const NormTensors& norm, const BatchNo
   norm.check(x, options);
   require_floats("batch_norm", x, fused.residual);
   if (!fused.fits(x.shape())) return fused.apply_separately(batch_norm(x, norm, options, {}));
-  const Tensor input = channels_last(x), residual = channels_last(fused.residual);
-  const Moments moments = options.training ? batch_moments(input, norm, options.momentum)
-                                           : Moments{norm.running_mean.clone(), norm.running_var.detach()};
-  const Tensor inverse_deviation = 1 / sqrt(moments.variance + options.epsilon);
-  const Tensor scale = norm.weight.defined() ? norm.weight.detach() * inverse_deviation : inverse_deviation;
-  const Tensor y(x.shape(), x.dtype(), Layout::ChannelsLast);
+  const Device device = device_of(x, norm.running_mean, norm.running_var, norm.weight, norm.bias, fused.residual);
+  const Tensor input = channels_last(x.on(device)), residual = channels_last(fused.residual.on(device));
+  const Tensor bias = norm.bias.on(device), y = input.blank(x.shape(), Layout::ChannelsLast);
+  const NormChannels channels(input, norm, options);
   const auto gate = fused.relu && !NoGrad::active() ? std::optional(Gate(y)) : std::nullopt;
-  with_float(x.dtype(), [&]<class T>() {
-    kernels::normalize(table_of(x), input.raw<T>(), kernels::Normal<T>{moments.mean.raw<T>(), scale.raw<T>()},
-                       kernels::Finish<T>{raw_or_null<T>(norm.bias), raw_or_null<T>(residual), fused.relu}, y.raw<T>(),
-                       gate ? gate->bytes() : nullptr);
+  with_kernels(y, [&]<class T>(Kernels<T>& run) {
+    run.normalize(table_of(x), input.address<T>(), channels.normal<T>(),
+                  {address_or_null<T>(bias), address_or_null<T>(residual), fused.relu}, y.address<T>(),
+                  gate ? gate->bytes() : nullptr);
   });
   return record("batch_norm", y, {x, norm.weight, norm.bias, fused.residual},
-                NormRule{Saved(x), gate, moments.mean, inverse_deviation, scale, options.training});
+                NormRule{Saved(x), gate, channels, options.training});
 }
 
 }  // namespace detail

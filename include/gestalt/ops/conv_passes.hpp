@@ -5,7 +5,6 @@
 #include <gestalt/kernels/cpu/conv.hpp>
 #include <gestalt/kernels/cpu/conv64.hpp>
 #include <gestalt/kernels/cpu/few_rows.hpp>
-#include <gestalt/kernels/dispatch.hpp>
 #include <gestalt/kernels/user.hpp>
 #include <gestalt/ops/arithmetic.hpp>
 #include <gestalt/ops/window.hpp>
@@ -29,6 +28,15 @@ struct Weights {
     return scale.defined() ? w * scale.viewed_as({w.size(0), 1, 1, 1}) : w;
   }
 
+  /// As the card's kernels read it. A network on the card keeps its weights so, and only folding makes a copy.
+  Tensor for_card() const {
+    const Tensor w = weight.on(Device::Cuda);
+    if (!scale.defined()) return w.in(Layout::ChannelsLast);
+    return *w.storage().derived(Storage::Derived::ForwardWeights, {scale.storage().rely_on()}, [&] {
+      return w.in(Layout::ChannelsLast)*scale.viewed_as({w.size(0), 1, 1, 1});
+    });
+  }
+
   Method method(const kernels::Conv& conv, kernels::Pass pass, const float* source = nullptr) const {
     const Method best = kernels::cpu::choose_method(conv, pass, source);
     return exact_ties && pass == kernels::Pass::Forward && (best == Method::Winograd || best == Method::Scatter)
@@ -41,7 +49,7 @@ struct Weights {
                                                             Method method) const {
     Storage::Key key{};
     std::ranges::copy(kernels::cpu::packing_key(conv, method), key.begin());
-    key.back() = scale.defined() ? scale.storage().version() : 0;
+    key.back() = scale.defined() ? scale.storage().rely_on() : 0;
     const auto what =
         pass == kernels::Pass::Forward ? Storage::Derived::ForwardWeights : Storage::Derived::BackwardWeights;
     return weight.storage().derived(what, key,
@@ -56,46 +64,82 @@ inline kernels::Table table_of(const Tensor& x) { return {x.elements() / x.size(
 struct Finish {
   Tensor bias{}, residual{};
   bool relu = false;
+
+  template <class T>
+  kernels::Finish<T> as() const {
+    return {address_or_null<T>(bias), address_or_null<T>(residual), relu};
+  }
 };
+
+/// Lets a user's own kernel do a pass, if there is one for it.
+inline bool run_users_kernel(const kernels::Conv& conv, kernels::Pass pass, const Tensor& first,
+                             const std::function<Tensor()>& second, const Tensor& result) {
+  const Device device = result.device();
+  const ConvKernel::Function* const users = UseKernel::function_for(device, conv, pass);
+  if (users == nullptr || result.dtype() != float32) return false;
+  if (device == Device::Cpu) {
+    (*users)(conv, first.raw<float>(), second().raw<float>(), result.raw<float>());
+  } else {
+    kernels::backend().run_users(*users, conv, first.address<float>(), second().on(device).address<float>(),
+                                 result.address<float>());
+  }
+  return true;
+}
+
+inline void conv_pass_on_cpu(const kernels::Conv& conv, kernels::Pass pass, const Tensor& from, const Weights& weights,
+                             const Tensor& to, const Finish& finish) {
+  namespace cpu = kernels::cpu;
+  if (from.dtype() == float64) {
+    return (pass == kernels::Pass::Forward ? cpu::conv_forward64 : cpu::conv_input_grad64)(
+        conv, from.raw<double>(), weights.folded().raw<double>(), to.raw<double>(), finish.as<double>());
+  }
+  if (cpu::few_rows::applies(conv) && !weights.scale.defined() && !forced_method()) {
+    return cpu::few_rows::multiply(conv, pass, from.raw<float>(), weights.folded().raw<float>(), to.raw<float>(),
+                                   finish.as<float>());
+  }
+  const Method method = weights.method(conv, pass, from.raw<float>());
+  cpu::convolve(conv, pass, method, from.raw<float>(), *weights.packed(conv, pass, method), to.raw<float>(),
+                finish.as<float>());
+}
 
 /// Sends `source` through the weights, and returns a result of the given shape.
 inline Tensor conv_pass(const kernels::Conv& conv, Direction direction, const Tensor& source, const Weights& weights,
-                        const Shape& shape, const Finish& finish = {}) {
-  namespace cpu = kernels::cpu;
-  const bool up = direction == Direction::Up;
-  const Tensor from = channels_last(source), residual = channels_last(finish.residual);
-  Tensor to(shape, source.dtype(), Layout::ChannelsLast);
-  const kernels::Pass pass = up ? kernels::Pass::Forward : kernels::Pass::InputGrad;
-  if (source.dtype() == float64) {
-    (up ? cpu::conv_forward64 : cpu::conv_input_grad64)(
-        conv, from.raw<double>(), weights.folded().raw<double>(), to.raw<double>(),
-        {raw_or_null<double>(finish.bias), raw_or_null<double>(residual), finish.relu});
-    return to;
+                        const Shape& shape, const Finish& given = {}) {
+  const Device device = device_of(source, weights.weight, weights.scale, given.bias, given.residual);
+  const Tensor from = channels_last(source.on(device));
+  const Finish finish{given.bias.on(device), channels_last(given.residual.on(device)), given.relu};
+  Tensor to = from.blank(shape, Layout::ChannelsLast);
+  const kernels::Pass pass = direction == Direction::Up ? kernels::Pass::Forward : kernels::Pass::InputGrad;
+  if (UseKernel::active(device) && run_users_kernel(
+                                       conv, pass, from, [&] { return weights.folded(); }, to)) {
+    kernels::on<float>(device).apply_finish(table_of(to), finish.as<float>(), to.address<float>());
+  } else if (device == Device::Cuda) {
+    with_float(to.dtype(), [&]<class T>() {
+      kernels::on_card<T>().convolve(conv, pass, from.address<T>(), weights.for_card().address<T>(), to.address<T>(),
+                                     finish.as<T>());
+    });
+  } else {
+    conv_pass_on_cpu(conv, pass, from, weights, to, finish);
   }
-  const kernels::Finish<float> ending{raw_or_null<float>(finish.bias), raw_or_null<float>(residual), finish.relu};
-  if (const ConvKernel::Function* const users = UseKernel::function_for(conv, pass)) {
-    (*users)(conv, from.raw<float>(), weights.folded().raw<float>(), to.raw<float>());
-    kernels::reference::apply_finish(table_of(to), ending, to.raw<float>());
-    return to;
-  }
-  if (cpu::few_rows::applies(conv) && !weights.scale.defined() && !forced_method()) {
-    cpu::few_rows::multiply(conv, pass, from.raw<float>(), weights.folded().raw<float>(), to.raw<float>(), ending);
-    return to;
-  }
-  const Method method = weights.method(conv, pass, from.raw<float>());
-  cpu::convolve(conv, pass, method, from.raw<float>(), *weights.packed(conv, pass, method), to.raw<float>(), ending);
   return to;
 }
 
 /// Correlates the activity below the weights with the error above them.
 inline Tensor weight_pass(const kernels::Conv& conv, const Tensor& below, const Tensor& above, const Shape& shape) {
-  const Tensor x = channels_last(below), dy = channels_last(above);
-  Tensor dw(shape, x.dtype());
   constexpr kernels::Pass pass = kernels::Pass::WeightGrad;
-  if (x.dtype() == float64) {
+  const Device device = device_of(below, above);
+  const Tensor x = channels_last(below.on(device)), dy = channels_last(above.on(device));
+  Tensor dw = x.blank(shape);
+  if (UseKernel::active(device) && run_users_kernel(
+                                       conv, pass, x, [&] { return dy.detach(); }, dw))
+    return dw;
+  if (device == Device::Cuda) {
+    dw = x.blank(shape, Layout::ChannelsLast);
+    with_float(x.dtype(), [&]<class T>() {
+      kernels::on_card<T>().weight_grad(conv, x.address<T>(), dy.address<T>(), dw.address<T>());
+    });
+  } else if (x.dtype() == float64) {
     kernels::cpu::conv_weight_grad64(conv, x.raw<double>(), dy.raw<double>(), dw.raw<double>());
-  } else if (const ConvKernel::Function* const users = UseKernel::function_for(conv, pass)) {
-    (*users)(conv, x.raw<float>(), dy.raw<float>(), dw.raw<float>());
   } else {
     kernels::cpu::weight_grad(conv, kernels::cpu::choose_method(conv, pass), x.raw<float>(), dy.raw<float>(),
                               dw.raw<float>());
@@ -104,9 +148,10 @@ inline Tensor weight_pass(const kernels::Conv& conv, const Tensor& below, const 
 }
 
 inline Tensor channel_sums(const Tensor& x) {
-  Tensor sums({x.size(1)}, x.dtype());
-  with_float(x.dtype(),
-             [&]<class T>() { kernels::channel_sums(table_of(x), channels_last(x).raw<T>(), sums.raw<T>()); });
+  Tensor sums = x.blank({x.size(1)});
+  with_kernels(x, [&]<class T>(Kernels<T>& run) {
+    run.channel_sums(table_of(x), channels_last(x).address<T>(), sums.address<T>());
+  });
   return sums;
 }
 

@@ -5,6 +5,7 @@
 
 #include <gestalt/kernels/cpu/flat_patches.hpp>
 #include <gestalt/ops/conv.hpp>
+#include <gestalt/ops/conv_pool_card.hpp>
 #include <gestalt/ops/pool.hpp>
 
 #include <memory>
@@ -45,9 +46,11 @@ struct Stage {
     projection.check(x.values, weights.weight, bias, options.feedback);
     const kernels::cpu::ConvPool both{projection.conv,
                                       plan_pool("max_pool2d", projection.output, pooling.value_or(PoolOptions{1}))};
-    const bool can_fuse = x.values.dtype() == float32 && !ending.residual.defined() && !UseKernel::active() &&
-                          kernels::cpu::ConvPool::pays(both.conv);
-    if (can_fuse) {
+    const Device device = device_of(x.values, weights.weight, bias);
+    const bool can_fuse = x.values.dtype() == float32 && !ending.residual.defined() && !UseKernel::active(device);
+    if (can_fuse && device == Device::Cuda && pooling && kernels::backend().can_pool(both.conv, both.pool))
+      return {pooled_on_card(projection, both.pool, x.whole(), weights, bias, options.feedback, ending.relu)};
+    if (can_fuse && device == Device::Cpu && kernels::cpu::ConvPool::pays(both.conv)) {
       if (const std::optional<Images> y = skip_background(x, both)) return *y;
       if (pooling) return {fused(std::make_shared<kernels::cpu::ImagePieces>(both), x.whole())};
     }
@@ -56,7 +59,7 @@ struct Stage {
   }
 
   bool sees_flat_background(const Tensor& x) const {
-    if (!pooling || x.dtype() != float32) return false;
+    if (!pooling || x.dtype() != float32 || device_of(x, weights.weight) != Device::Cpu) return false;
     const kernels::Conv conv = plan_conv(x.shape(), weights.weight, options).conv;
     return kernels::cpu::find_background(conv, x.raw<float>(), x.layout()).has_value();
   }
@@ -80,11 +83,11 @@ struct Stage {
   Tensor fused(const std::shared_ptr<const kernels::cpu::Pieces>& pieces, const Tensor& x) const {
     const kernels::Conv& conv = pieces->whole.conv;
     const Tensor& w = weights.weight;
-    const Winners winners = make_winners(pieces->whole.pool);
-    const Tensor y = pool_output(pieces->whole.pool, float32), input = channels_last(x);
+    const Winners winners(pieces->whole.pool, Device::Cpu);
+    const Tensor y = pool_output(pieces->whole.pool, x), input = channels_last(x);
     const Method method = weights.method(conv, kernels::Pass::Forward);
     pieces->forward(input.raw<float>(), {method, *weights.packed(conv, kernels::Pass::Forward, method),
-                                         raw_or_null<float>(bias), ending.relu, y.raw<float>(), winners->data()});
+                                         address_or_null<float>(bias), ending.relu, y.raw<float>(), winners.data()});
     const Saved back = needs_grad(x) ? Saved(options.feedback.defined() ? options.feedback : w) : Saved();
     return record(
         "conv2d + max_pool2d", y, {x, w, bias},
@@ -106,10 +109,16 @@ struct Stage {
       const Tensor dw = wanted[1] ? Tensor(w_shape) : Tensor(), db = wanted[2] ? Tensor({conv.out_channels}) : Tensor();
       const Method method = kernels::cpu::choose_method(conv, kernels::Pass::InputGrad);
       const auto packed = wanted[0] ? Weights{*back, scale}.packed(conv, kernels::Pass::InputGrad, method) : nullptr;
-      kernels::cpu::ConvPoolBackward pass{dy.raw<float>(), winners->data(),        method,
-                                          packed.get(),    raw_or_null<float>(dw), raw_or_null<float>(db),
-                                          pieces->tasks(), conv.weights(),         conv.out_channels};
-      pieces->backward(wanted[1] ? (*x).raw<float>() : nullptr, pass, raw_or_null<float>(dx));
+      kernels::cpu::ConvPoolBackward pass{dy.raw<float>(),
+                                          winners.data(),
+                                          method,
+                                          packed.get(),
+                                          address_or_null<float>(dw),
+                                          address_or_null<float>(db),
+                                          pieces->tasks(),
+                                          conv.weights(),
+                                          conv.out_channels};
+      pieces->backward(wanted[1] ? (*x).raw<float>() : nullptr, pass, address_or_null<float>(dx));
       pass.finish();
       return {dx, dw, db};
     }

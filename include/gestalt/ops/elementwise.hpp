@@ -91,12 +91,12 @@ inline Tensor square(const Tensor& x) {
 
 inline Tensor sqrt(const Tensor& x) {
   const Tensor y = map(
-      "sqrt", [](const auto& v) GESTALT_INLINE { return v.root(); }, x);
+      "sqrt", [](const auto& v) GESTALT_INLINE { return sqrt(v); }, x);
   return record_slope("sqrt", y, x, y, [](const Tensor& root) { return 0.5 / root; });
 }
 
 inline Tensor exp(const Tensor& x) {
-  const auto value = [](const auto& v) GESTALT_INLINE { return kernels::cpu::exponential(v); };
+  const auto value = [](const auto& v) GESTALT_INLINE { return exponential(v); };
   return map_with_rule(
       "exp", value, [](const auto& error, const auto& y) GESTALT_INLINE { return error * y; }, x);
 }
@@ -108,9 +108,14 @@ inline Tensor log(const Tensor& x) {
 }
 
 inline Tensor pow(const Tensor& x, double exponent) {
-  const auto raise = [exponent]<class T>(T v) { return std::pow(v, static_cast<T>(exponent)); };
-  const Tensor y = map_array(
-      "pow", [&](const auto& v) { return v.unaryExpr(raise); }, x);
+  const auto raise = [exponent]<class Values>(const Values& values) {
+    if constexpr (std::is_same_v<Values, kernels::Symbol>) {
+      return values.pow(exponent);
+    } else {
+      return values.unaryExpr([exponent]<class T>(T v) { return std::pow(v, static_cast<T>(exponent)); });
+    }
+  };
+  const Tensor y = map_array("pow", raise, x);
   return record_slope("pow", y, x, x, [exponent](const Tensor& v) {
     return exponent == 0 ? zeros_like(v) : exponent * pow(v, exponent - 1);
   });

@@ -22,12 +22,13 @@ inline void require_target(std::string_view op, const Tensor& output, const Tens
   require(output.shape() == target.shape(), op, ": needs a target of shape ", output.shape(), ", got ", target.shape());
 }
 
-inline void require_labels(std::string_view op, const Tensor& logits, const Tensor& labels) {
-  require(logits.rank() == 2, op, ": needs logits of shape [examples, classes], got ", logits.shape());
-  require(labels.dtype() == int64 && labels.shape() == Shape{logits.size(0)}, op, ": needs int64 labels of shape [",
-          logits.size(0), "], got ", labels.dtype(), labels.shape());
+inline void require_labels(std::string_view op, const Shape& logits, const Tensor& labels) {
+  require(logits.rank() == 2, op, ": needs logits of shape [examples, classes], got ", logits);
+  require(labels.dtype() == int64 && labels.shape() == Shape{logits[0]}, op, ": needs int64 labels of shape [",
+          logits[0], "], got ", labels.dtype(), labels.shape());
+  if (labels.device() == Device::Cuda) return;  // the card checks those as it uses them
   for (const Index label : labels.values<std::int64_t>()) {
-    require(0 <= label && label < logits.size(1), op, ": label ", label, " is not one of ", logits.size(1), " classes");
+    require(0 <= label && label < logits[1], op, ": label ", label, " is not one of ", logits[1], " classes");
   }
 }
 
@@ -45,30 +46,27 @@ Tensor difference_loss(std::string_view op, const Tensor& output, const Tensor& 
                 {{output, rule(share)}, {target, rule(-share)}});
 }
 
-/// Calls visit(row, the value at its label) over a table of [labels, classes].
-template <class Visit>
-void for_each_label(const Tensor& labels, const Tensor& table, const Visit& visit) {
-  const Index classes = table.size(1);
-  with_type(table.dtype(), [&]<class T>() {
-    T* const values = table.raw<T>();
-    Index row = 0;
-    for (const Index label : labels.values<std::int64_t>()) visit(row, values[row * classes + label]), ++row;
+/// [labels, classes]: zeros, but for each row's value at its label.
+inline Tensor put_at_labels(const Tensor& values, const Tensor& labels, Index classes) {
+  Tensor table = values.blank({labels.elements(), classes});
+  with_kernels(table, [&]<class T>(Kernels<T>& run) {
+    run.put_at_labels({labels.elements(), classes}, values.address<T>(),
+                      labels.on(table.device()).address<std::int64_t>(), table.address<T>());
   });
+  return table;
 }
 
 /// Each row's value at its label.
 inline Tensor pick(const Tensor& table, const Tensor& labels) {
-  const Tensor picked({table.size(0)}, float64);
-  for_each_label(labels, table,
-                 [to = picked.raw<double>()](Index row, auto value) { to[row] = static_cast<double>(value); });
-  const auto put_back = [labels = Saved(labels), shape = table.shape()](const Tensor& error) {
-    Tensor whole = zeros(shape, error.dtype());
-    for_each_label(*labels, whole, [from = error.to_vector<double>()]<class T>(Index row, T& value) {
-      value = static_cast<T>(from[row]);
-    });
-    return whole;
+  const Tensor picked = table.blank({table.size(0)});
+  with_kernels(table, [&]<class T>(Kernels<T>& run) {
+    run.pick_at_labels({table.size(0), table.size(1)}, table.address<T>(),
+                       labels.on(table.device()).address<std::int64_t>(), picked.address<T>());
+  });
+  const auto put_back = [labels = Saved(labels), classes = table.size(1)](const Tensor& error) {
+    return put_at_labels(error, *labels, classes);
   };
-  return record("pick", picked.to(table.dtype()), {{table, put_back}});
+  return record("pick", picked, {{table, put_back}});
 }
 
 }  // namespace detail
@@ -88,10 +86,9 @@ inline Tensor mse_loss(const Tensor& output, const Tensor& target, Reduction red
 
 /// A row of zeros for each int64 label, with a one at the label.
 inline Tensor one_hot(const Tensor& labels, Index classes, DType dtype = float32) {
-  Tensor rows = zeros({labels.elements(), classes}, dtype);
-  detail::require_labels("one_hot", rows, labels);
-  detail::for_each_label(labels, rows, [](Index, auto& value) { value = 1; });
-  return rows;
+  detail::require_labels("one_hot", {labels.elements(), classes}, labels);
+  const Tensor marks = ones(labels.shape(), dtype == int64 ? float32 : dtype, labels.device());
+  return detail::put_at_labels(marks, labels, classes).to(dtype);
 }
 
 struct CrossEntropyOptions {
@@ -106,7 +103,7 @@ inline Tensor cross_entropy(const Tensor& logits, const Tensor& target, const Cr
   require(0 <= smoothing && smoothing <= 1, "cross_entropy: needs label smoothing from 0 to 1, got ", smoothing);
   const bool labelled = target.dtype() == int64 || target.rank() != 2;
   if (labelled) {
-    detail::require_labels("cross_entropy", logits, target);
+    detail::require_labels("cross_entropy", logits.shape(), target);
   } else {
     detail::require_target("cross_entropy", logits, target);
   }
@@ -120,8 +117,11 @@ inline Tensor cross_entropy(const Tensor& logits, const Tensor& target, const Cr
 inline Tensor binary_cross_entropy(const Tensor& output, const Tensor& target, Reduction reduction = Reduction::Mean) {
   detail::require_target("binary_cross_entropy", output, target);
   const Tensor p = output.detach(), t = target.detach();
-  require(sum(greater(p * (p - 1), scalar_like(p, 0))).item() == 0,
-          "binary_cross_entropy: needs outputs from 0 to 1; for logits, use binary_cross_entropy_with_logits");
+  with_kernels(p, [&]<class T>(Kernels<T>& run) {
+    run.require_probabilities(
+        p.elements(), p.address<T>(),
+        "binary_cross_entropy: needs outputs from 0 to 1; for logits, use binary_cross_entropy_with_logits");
+  });
   const Tensor log_yes = clamp(log(p), -100, 0), log_no = clamp(log(1 - p), -100, 0);
   const auto to_output = [p = Saved(p), t = Saved(t)](const Tensor& error) {
     return error * (*p - *t) / clamp(*p * (1 - *p), 1e-12, 1);
@@ -148,7 +148,7 @@ inline Tensor binary_cross_entropy_with_logits(const Tensor& logits, const Tenso
 
 /// How many rows of logits are largest at their label.
 inline Index count_correct(const Tensor& logits, const Tensor& labels) {
-  detail::require_labels("count_correct", logits, labels);
+  detail::require_labels("count_correct", logits.shape(), labels.on(Device::Cpu));
   return static_cast<Index>(sum(equal(argmax(logits).to(float64), labels.to(float64))).item());
 }
 

@@ -5,6 +5,7 @@
 #include <gestalt/core/create.hpp>
 #include <gestalt/core/eigen.hpp>
 #include <gestalt/kernels/cpu/map.hpp>
+#include <gestalt/ops/with_kernels.hpp>
 
 #include <algorithm>
 #include <array>
@@ -31,8 +32,10 @@ struct Elementwise {
 
   [[gnu::noinline]] Elementwise(std::string_view op, std::vector<Tensor> given) : inputs(std::move(given)) {
     Shape shape;
+    Device device = Device::Cpu;
     for (const Tensor& input : inputs) {
       require_floats(op, input);
+      if (input.device() == Device::Cuda) device = Device::Cuda;
       require_floats(op, inputs[0], input);
       shape = broadcast_shapes(op, shape, input.shape());
     }
@@ -40,10 +43,31 @@ struct Elementwise {
       return x.layout() == Layout::ChannelsLast && x.shape() == shape;
     };
     const bool keep = std::any_of(inputs.begin(), inputs.end(), channels_last);
-    result = Tensor(shape, inputs[0].dtype(), keep ? Layout::ChannelsLast : Layout::RowMajor);
+    result = Tensor(shape, inputs[0].dtype(), keep ? Layout::ChannelsLast : Layout::RowMajor, device);
     for (Tensor& input : inputs) {
-      if (input.shape() == shape && input.layout() != result.layout()) input = input.in(result.layout());
+      if (device == Device::Cpu && input.shape() == shape && input.layout() != result.layout())
+        input = input.in(result.layout());
     }
+  }
+
+  /// The card cannot call a rule, so the rule is called with symbols, and the card follows the formula that they note.
+  [[gnu::noinline]] void run_on_card(const std::function<kernels::Symbol(const kernels::Symbol*)>& rule) const {
+    kernels::Formula formula;
+    std::vector<kernels::Symbol> symbols;
+    std::vector<Tensor> arrays;
+    std::vector<Strided> sources;
+    for (const Tensor& input : inputs) {
+      if (input.device() == Device::Cpu && input.elements() == 1) {
+        symbols.emplace_back(formula, input.item());
+      } else {
+        symbols.push_back(kernels::Symbol::input(formula));
+        arrays.push_back(input.on(Device::Cuda));
+        sources.push_back(arrays.back().strided(broadcast_strides(input, result.shape())));
+      }
+    }
+    formula.result = rule(symbols.data()).operand();
+    with_float(result.dtype(),
+               [&]<class T>() { kernels::on_card<T>().map(result.shape(), formula, sources, result.strided()); });
   }
 
   /// Calls line(length, result, inputs) for each straight piece.
@@ -78,6 +102,13 @@ struct Elementwise {
 template <class Rule, class... Tensors>
 Tensor map(std::string_view op, const Rule& rule, const Tensors&... inputs) {
   const detail::Elementwise job(op, {inputs...});
+  if (job.result.device() == Device::Cuda) {
+    job.run_on_card([&](const kernels::Symbol* symbols) {
+      return [&]<std::size_t... I>(std::index_sequence<I...>) { return rule(symbols[I]...); }
+      (std::index_sequence_for<Tensors...>());
+    });
+    return job.result;
+  }
   with_float(job.result.dtype(), [&]<class T>() {
     job.for_each_line<T>([&](Index length, T* y, const auto* lines) {
       [&]<std::size_t... I>(std::index_sequence<I...>) { kernels::cpu::map(length, y, rule, lines[I]...); }
@@ -91,6 +122,11 @@ Tensor map(std::string_view op, const Rule& rule, const Tensors&... inputs) {
 template <class Rule>
 Tensor map_array(std::string_view op, const Rule& rule, const Tensor& x) {
   require_floats(op, x);
+  if (x.device() == Device::Cuda) {
+    const detail::Elementwise job(op, {x});
+    job.run_on_card([&](const kernels::Symbol* symbols) { return rule(*symbols); });
+    return job.result;
+  }
   Tensor y(x.shape(), x.dtype(), x.layout());
   with_float(x.dtype(), [&]<class T>() {
     parallel_ranges(x.elements(), values_per_task / 2, [&](Index first, Index end) {
@@ -102,45 +138,17 @@ Tensor map_array(std::string_view op, const Rule& rule, const Tensor& x) {
 
 /// A copy of x, repeated to fill `shape`.
 inline Tensor stretch(const Tensor& x, const Shape& shape, Layout layout = Layout::RowMajor) {
-  Tensor y(shape, x.dtype(), layout);
-  with_type(x.dtype(),
-            [&]<class T>() { copy_strided(shape, y.raw<T>(), y.strides(), x.raw<T>(), broadcast_strides(x, shape)); });
+  Tensor y = x.blank(shape, layout);
+  copy_strided(x.device(), shape, y.strided(), x.strided(broadcast_strides(x, shape)));
   return y;
 }
-
-namespace detail {
-
-template <class T>
-void add_line(T* values, Index length, double* sums, Index sums_step) {
-  constexpr Index piece = 256;  // short enough to sum in T
-  if (sums_step == 0) {
-    for (Index i = 0; i < length; i += piece) *sums += array_at(values + i, std::min(piece, length - i)).sum();
-  } else {
-    for (Index i = 0; i < length; ++i) sums[i * sums_step] += values[i];
-  }
-}
-
-}  // namespace detail
 
 /// The opposite of `stretch`, and so its backward rule: sums x over the axes that `shape` lacks or has as 1.
 inline Tensor sum_to(const Tensor& x, const Shape& shape) {
   if (x.shape() == shape) return x.detach();
-  Tensor y(shape, x.dtype());
-  const Index count = y.elements();
-  // Each part has its own sums. Their number depends on the shapes alone, so the order of additions is fixed.
-  const Index parts = std::clamp<Index>(x.elements() / std::max(16 * count, 4 * values_per_task), 1, 64);
-  const Index pitch = round_up(count, 8);
-  std::vector<double> sums(parts * pitch);
-  const Walk<2> walk(x.shape(), {x.strides(), broadcast_strides(y, x.shape())});
-  with_float(x.dtype(), [&]<class T>() {
-    T* const values = x.raw<T>();
-    parallel_for(parts, [&](Index part) {
-      walk.lines(x.elements() * part / parts, x.elements() * (part + 1) / parts, [&](const auto& start, Index length) {
-        detail::add_line(values + start[0], length, sums.data() + part * pitch + start[1], walk.steps()[1]);
-      });
-    });
-    for (Index i = pitch; i < parts * pitch; ++i) sums[i % pitch] += sums[i];
-    std::copy_n(sums.data(), count, y.raw<T>());
+  Tensor y = x.blank(shape);
+  with_kernels(x, [&]<class T>(Kernels<T>& run) {
+    run.sum(x.shape(), x.address<T>(), x.strides(), y.address<T>(), broadcast_strides(y, x.shape()), y.elements());
   });
   return y;
 }

@@ -1,8 +1,8 @@
 #pragma once
 
 #include <gestalt/autodiff/graph.hpp>
-#include <gestalt/kernels/dispatch.hpp>
 #include <gestalt/ops/window.hpp>
+#include <gestalt/ops/with_kernels.hpp>
 
 #include <memory>
 
@@ -30,36 +30,47 @@ inline kernels::Pool plan_pool(std::string_view op, const Tensor& x, const PoolO
   return plan_pool(op, x.shape(), options);
 }
 
-inline Tensor pool_input(const kernels::Pool& pool, DType dtype) {
-  return Tensor({pool.batch, pool.channels, pool.y.in, pool.x.in}, dtype, Layout::ChannelsLast);
+/// Room for the images below a pool, and above it, with the type and device of `like`.
+inline Tensor pool_input(const kernels::Pool& pool, const Tensor& like) {
+  return like.blank({pool.batch, pool.channels, pool.y.in, pool.x.in}, Layout::ChannelsLast);
 }
 
-inline Tensor pool_output(const kernels::Pool& pool, DType dtype) {
-  return Tensor({pool.batch, pool.channels, pool.y.out, pool.x.out}, dtype, Layout::ChannelsLast);
+inline Tensor pool_output(const kernels::Pool& pool, const Tensor& like) {
+  return like.blank({pool.batch, pool.channels, pool.y.out, pool.x.out}, Layout::ChannelsLast);
 }
 
-using Winners = std::shared_ptr<Buffer<kernels::Winner>>;
+/// Which tap of each window held the maximum.
+class Winners {
+ public:
+  Winners(const kernels::Pool& pool, Device device) {
+    require(pool.taps() < kernels::no_winner, "max_pool2d: needs a window of fewer than ", kernels::no_winner,
+            " pixels, got ", pool.taps(), "; for a whole image, use max");
+    storage_ = std::make_shared<Storage>(pool.out_pixels() * pool.channels, sizeof(kernels::Winner), device);
+  }
 
-inline Winners make_winners(const kernels::Pool& pool) {
-  require(pool.taps() < kernels::no_winner, "max_pool2d: needs a window of fewer than ", kernels::no_winner,
-          " pixels, got ", pool.taps(), "; for a whole image, use max");
-  return std::make_shared<Buffer<kernels::Winner>>(pool.out_pixels() * pool.channels);
-}
+  kernels::Winner* data() const { return storage_->data<kernels::Winner>(); }
+
+  /// Max pooling's backward rule.
+  Tensor spread(const kernels::Pool& pool, const Tensor& error) const {
+    Tensor dx = pool_input(pool, error);
+    with_kernels(dx, [&]<class T>(Kernels<T>& run) {
+      run.max_pool_grad(pool, channels_last(error).address<T>(), data(), dx.address<T>());
+    });
+    return dx;
+  }
+
+ private:
+  std::shared_ptr<Storage> storage_;
+};
 
 inline Tensor max_pool(const Tensor& x, const PoolOptions& options, bool relu) {
   const kernels::Pool pool = plan_pool("max_pool2d", x, options);
-  const Winners winners = make_winners(pool);
-  const Tensor y = pool_output(pool, x.dtype());
-  with_float(x.dtype(),
-             [&]<class T>() { kernels::max_pool(pool, channels_last(x).raw<T>(), relu, y.raw<T>(), winners->data()); });
-  const auto to_winners = [pool, winners](const Tensor& error) {
-    Tensor dx = pool_input(pool, error.dtype());
-    with_float(dx.dtype(), [&]<class T>() {
-      kernels::max_pool_grad(pool, channels_last(error).raw<T>(), winners->data(), dx.raw<T>());
-    });
-    return dx;
-  };
-  return record("max_pool2d", y, {{x, to_winners}});
+  const Winners winners(pool, x.device());
+  const Tensor y = pool_output(pool, x);
+  with_kernels(x, [&]<class T>(Kernels<T>& run) {
+    run.max_pool(pool, channels_last(x).address<T>(), relu, y.address<T>(), winners.data());
+  });
+  return record("max_pool2d", y, {{x, [pool, winners](const Tensor& error) { return winners.spread(pool, error); }}});
 }
 
 }  // namespace detail
@@ -72,12 +83,14 @@ inline Tensor max_pool2d(const Tensor& x, const PoolOptions& options = {}) {
 /// Padding counts as zeros.
 inline Tensor avg_pool2d(const Tensor& x, const PoolOptions& options = {}) {
   const kernels::Pool pool = detail::plan_pool("avg_pool2d", x, options);
-  const Tensor y = detail::pool_output(pool, x.dtype());
-  with_float(x.dtype(), [&]<class T>() { kernels::avg_pool(pool, detail::channels_last(x).raw<T>(), y.raw<T>()); });
+  const Tensor y = detail::pool_output(pool, x);
+  with_kernels(
+      x, [&]<class T>(Kernels<T>& run) { run.avg_pool(pool, detail::channels_last(x).address<T>(), y.address<T>()); });
   const auto spread = [pool](const Tensor& error) {
-    Tensor dx = detail::pool_input(pool, error.dtype());
-    with_float(dx.dtype(),
-               [&]<class T>() { kernels::avg_pool_grad(pool, detail::channels_last(error).raw<T>(), dx.raw<T>()); });
+    Tensor dx = detail::pool_input(pool, error);
+    with_kernels(dx, [&]<class T>(Kernels<T>& run) {
+      run.avg_pool_grad(pool, detail::channels_last(error).address<T>(), dx.address<T>());
+    });
     return dx;
   };
   return record("avg_pool2d", y, {{x, spread}});

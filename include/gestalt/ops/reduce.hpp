@@ -43,28 +43,13 @@ struct Largest {
     const Shape shape = reduce_shape(op, x.shape(), {axis}, style).result;
     const Index size = x.size(axis);
     require(size > 0, op, ": axis ", axis, " of shape ", x.shape(), " is empty");
-    values = Tensor(shape, x.dtype());
-    places = Tensor(shape, int64);
-    const Tensor rows = x.in(Layout::RowMajor);
-    const Index step = strides_of(x.shape(), Layout::RowMajor)[x.shape().axis(op, axis)];
-    with_float(x.dtype(), [&]<class T>() {
-      const T* const all = rows.raw<T>();
-      T* const largest = values.raw<T>();
-      auto* const where = places.raw<std::int64_t>();
-      parallel_ranges(values.elements(), values_per_task / size, [&](Index first, Index end) {
-        for (Index i = first; i < end; ++i) {
-          const T* const line = all + i / step * step * size + i % step;
-          Index place = 0;
-          T best = *line;
-          for (Index k = 1; k < size && !std::isnan(best); ++k) {
-            if (line[k * step] <= best) continue;
-            best = line[k * step];
-            place = k;
-          }
-          largest[i] = best;
-          where[i] = place;
-        }
-      });
+    values = x.blank(shape);
+    places = Tensor(shape, int64, Layout::RowMajor, x.device());
+    const Index inner = strides_of(x.shape(), Layout::RowMajor)[x.shape().axis(op, axis)];
+    if (values.elements() == 0) return;
+    with_kernels(x, [&]<class T>(Kernels<T>& run) {
+      run.largest({values.elements() / inner, size, inner}, x.in(Layout::RowMajor).address<T>(), values.address<T>(),
+                  places.address<std::int64_t>());
     });
   }
 };

@@ -18,8 +18,9 @@ inline Tensor Tensor::to(DType dtype) const {
 }
 
 inline Tensor Tensor::to(Device device) const {
-  require_available(device);
-  return *this;
+  if (device == this->device()) return *this;
+  const auto back = [original = this->device()](const Tensor& error) { return error.to(original); };
+  return record("to", copied_to(device), {{*this, back}});
 }
 
 /// One size may be -1: it takes whatever is left. The result may share x's memory.
@@ -61,8 +62,8 @@ inline Tensor permute(const Tensor& x, const Shape& order) {
     shape.push_back(x.size(axis));
     strides.push_back(own[axis]);
   }
-  const Tensor y(shape, x.dtype());
-  with_type(x.dtype(), [&]<class T>() { copy_strided(shape, y.raw<T>(), y.strides(), x.raw<T>(), strides); });
+  const Tensor y = x.blank(shape);
+  copy_strided(x.device(), shape, y.strided(), x.strided(strides));
   return record("permute", y, {{x, [inverse](const Tensor& error) { return permute(error, inverse); }}});
 }
 
@@ -86,11 +87,9 @@ struct Part {
     Strides strides = whole.strides();
     const Index offset = first * strides[axis];
     strides[axis] *= step;
-    with_type(whole.dtype(), [&]<class T>() {
-      if (direction == Read)
-        return copy_strided(part.shape(), part.raw<T>(), part.strides(), whole.raw<T>() + offset, strides);
-      copy_strided(part.shape(), whole.raw<T>() + offset, strides, part.raw<T>(), part.strides());
-    });
+    const Device device = whole.device();
+    if (direction == Read) return copy_strided(device, part.shape(), part.strided(), whole.strided(strides, offset));
+    copy_strided(device, part.shape(), whole.strided(strides, offset), part.on(device).strided());
   }
 };
 
@@ -105,10 +104,10 @@ inline Tensor slice(const Tensor& x, Index axis, Index first, Index end, Index s
   const detail::Part part{axis, from, std::min(step, size + 1)};
   Shape shape = x.shape();
   shape[axis] = ceil_div(to - from, part.step);
-  const Tensor y(shape, x.dtype(), x.layout());
+  const Tensor y = x.blank(shape, x.layout());
   part.copy(detail::Part::Read, x, y);
   const auto back = [part, original = x.shape()](const Tensor& error) {
-    Tensor whole = stretch(zeros({}, error.dtype()), original, error.layout());
+    Tensor whole = stretch(zeros({}, error.dtype(), error.device()), original, error.layout());
     part.copy(detail::Part::Write, whole, error);
     return whole;
   };
@@ -127,7 +126,9 @@ inline Tensor concatenate(const std::vector<Tensor>& parts, Index axis = 0) {
   axis = first.shape().axis("concatenate", axis);
   std::vector<Index> cuts{0};
   Shape shape = first.shape();
+  Device device = Device::Cpu;
   for (const Tensor& part : parts) {
+    if (part.device() == Device::Cuda) device = Device::Cuda;
     if (part.rank() == first.rank()) shape[axis] = part.size(axis);
     require(part.shape() == shape, "concatenate: shapes may differ only along axis ", axis, ", got ", first.shape(),
             " and ", part.shape());
@@ -136,7 +137,7 @@ inline Tensor concatenate(const std::vector<Tensor>& parts, Index axis = 0) {
     cuts.push_back(cuts.back() + part.size(axis));
   }
   shape[axis] = cuts.back();
-  const Tensor y(shape, first.dtype(), first.layout());
+  const Tensor y(shape, first.dtype(), first.layout(), device);
   for (std::size_t i = 0; i < parts.size(); ++i) detail::Part{axis, cuts[i]}.copy(detail::Part::Write, y, parts[i]);
   return record("concatenate", y, parts, [axis, cuts](const Tensor& error, const std::vector<bool>& wanted) {
     Errors errors(wanted.size());

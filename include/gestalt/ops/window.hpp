@@ -49,17 +49,12 @@ inline Size2 image_size(std::string_view op, const Shape& x) {
 inline Tensor channels_last(const Tensor& x) {
   if (!x.defined()) return x;
   const Index pixels = x.rank() == 4 ? x.size(2) * x.size(3) : 1;
-  if (x.layout() == Layout::ChannelsLast || x.dtype() != float32 || pixels == 1 || x.size(1) < 8)
+  if (x.layout() == Layout::ChannelsLast || x.device() != Device::Cpu || x.dtype() != float32 || pixels == 1 ||
+      x.size(1) < 8)
     return x.in(Layout::ChannelsLast);
   Tensor y(x.shape(), float32, Layout::ChannelsLast);
   kernels::cpu::transpose_each(x.size(0), x.size(1), pixels, x.raw<float>(), y.raw<float>());
   return y;
-}
-
-/// The values, or null for an undefined tensor.
-template <class T>
-T* raw_or_null(const Tensor& x) {
-  return x.defined() ? x.raw<T>() : nullptr;
 }
 
 }  // namespace gestalt::detail

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <gestalt/kernels/cpu/update.hpp>
+#include <gestalt/ops/with_kernels.hpp>
 #include <gestalt/optim/optimizer.hpp>
 
 #include <cmath>
@@ -38,22 +38,9 @@ class Adam : public Optimizer {
   }
 
   void update(const Slot& slot, const Tensor& gradient) const override {
-    // The moments start at zero, so early on they fall short by these factors.
-    const double filled1 = 1 - std::pow(options_.beta1, slot.steps.item());
-    const double filled2 = 1 - std::pow(options_.beta2, slot.steps.item());
-    const bool decays = options_.decay_vectors || gradient.rank() > 1;
-    with_float(gradient.dtype(), [&]<class T>() {
-      const kernels::cpu::AdamStep<T> step{.rate = T(learning_rate() / filled1),
-                                           .gain1 = T(1 - options_.beta1),
-                                           .gain2 = T(1 - options_.beta2),
-                                           .unbias2 = T(1 / std::sqrt(filled2)),
-                                           .epsilon = T(options_.epsilon),
-                                           .l2 = T(decays ? l2_ : 0),
-                                           .shrink = T(decays ? 1 - learning_rate() * decay_ : 1)};
-      slot.parameter.edit<T>([&](std::span<T> weight) {
-        kernels::cpu::adam_update(step, std::ssize(weight), gradient.raw<T>(), slot.moments[0].raw<T>(),
-                                  slot.moments[1].raw<T>(), weight.data());
-      });
+    with_kernels(gradient, [&]<class T>(Kernels<T>& run) {
+      run.adam_update(fed([this, &slot] { return step_for<T>(slot); }), gradient.elements(), gradient.address<T>(),
+                      slot.moments[0].address<T>(), slot.moments[1].address<T>(), slot.parameter.address<T>());
     });
   }
 
@@ -61,6 +48,21 @@ class Adam : public Optimizer {
   double decay() const { return decay_; }
 
  private:
+  template <class T>
+  kernels::AdamStep<T> step_for(const Slot& slot) const {
+    // The moments start at zero, so early on they fall short by these factors.
+    const double filled1 = 1 - std::pow(options_.beta1, slot.steps.item());
+    const double filled2 = 1 - std::pow(options_.beta2, slot.steps.item());
+    const bool decays = options_.decay_vectors || slot.parameter.rank() > 1;
+    return {.rate = T(learning_rate() / filled1),
+            .gain1 = T(1 - options_.beta1),
+            .gain2 = T(1 - options_.beta2),
+            .unbias2 = T(1 / std::sqrt(filled2)),
+            .epsilon = T(options_.epsilon),
+            .l2 = T(decays ? l2_ : 0),
+            .shrink = T(decays ? 1 - learning_rate() * decay_ : 1)};
+  }
+
   AdamOptions options_;
   double l2_, decay_;
 };

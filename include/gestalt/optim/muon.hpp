@@ -14,7 +14,7 @@ namespace gestalt::optim {
 /// The matrix with all its singular values moved close to 1, by five Newton-Schulz steps.
 inline Tensor orthogonalize(const Tensor& matrix) {
   if (matrix.size(0) > matrix.size(1)) return transpose(orthogonalize(transpose(matrix)));  // the smaller Gram matrix
-  Tensor x = matrix / std::max(norm(matrix).item(), 1e-7);
+  Tensor x = matrix / maximum(norm(matrix), scalar_like(matrix, 1e-7));
   for (int step = 0; step < 5; ++step) {
     const Tensor gram = linear(x, x);
     x = 3.4445 * x + matmul(2.0315 * matmul(gram, gram) - 4.7750 * gram, x);

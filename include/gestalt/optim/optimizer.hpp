@@ -5,6 +5,7 @@
 #include <gestalt/core/state_dict.hpp>
 
 #include <cmath>
+#include <memory>
 #include <string>
 #include <utility>
 #include <vector>
@@ -18,12 +19,21 @@ class Optimizer {
 
   /// Parameters without a gradient, such as frozen ones, stay as they are.
   void step() {
+    if (Recording::current() != nullptr)
+      Recording::current()->assumptions.emplace_back([life = std::weak_ptr(life_)] { return !life.expired(); });
     for (Slot& slot : slots_) {
       if (!slot.parameter.tracks_grad() || !slot.parameter.grad().defined()) continue;
       require(slot.parameter.dtype() == slot.moments[0].dtype(), "step: a parameter became ", slot.parameter.dtype(),
               " after the optimiser was made; change the type first");
-      slot.steps.edit<std::int64_t>([](std::span<std::int64_t> steps) { ++steps[0]; });
-      update(slot, slot.parameter.grad().in(Layout::RowMajor));
+      // Update rules go value by value, so all must lie alike. The parameter may have moved since the last step.
+      const Tensor& parameter = slot.parameter;
+      for (const Tensor& moment : slot.moments) {
+        if (moment.device() != parameter.device()) moment.rebind(moment.copied_to(parameter.device()));
+        if (moment.layout() != parameter.layout()) moment.rebind(moment.in(parameter.layout()));
+      }
+      count_step(slot.steps);
+      update(slot, parameter.grad().in(parameter.layout()));
+      parameter.storage().mark_changed();
       for (const Tensor& moment : slot.moments) moment.storage().mark_changed();
     }
   }
@@ -32,7 +42,13 @@ class Optimizer {
     for (const Slot& slot : slots_) slot.parameter.zero_grad();
   }
 
-  double learning_rate() const { return learning_rate_; }
+  double learning_rate() const {
+    // Unless it is read inside `fed`, a recorded step holds for this rate only.
+    if (Recording::current() != nullptr)
+      Recording::current()->assumptions.emplace_back([this, rate = learning_rate_] { return learning_rate_ == rate; });
+    return learning_rate_;
+  }
+
   void set_learning_rate(double rate) {
     require(std::isfinite(rate) && rate >= 0, "an optimiser needs a learning rate of 0 or more, got ", rate);
     learning_rate_ = rate;
@@ -76,6 +92,7 @@ class Optimizer {
   std::vector<std::string> moment_names_;
   std::vector<Slot> slots_;
   double learning_rate_ = 0;
+  std::shared_ptr<char> life_ = std::make_shared<char>();  // a replay asks this optimiser for each step's rate
 };
 
 }  // namespace gestalt::optim

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <gestalt/kernels/cpu/update.hpp>
+#include <gestalt/ops/with_kernels.hpp>
 #include <gestalt/optim/optimizer.hpp>
 
 namespace gestalt::optim {
@@ -23,12 +23,13 @@ class SGD : public Optimizer {
 
  protected:
   void update(const Slot& slot, const Tensor& gradient) const override {
-    with_float(gradient.dtype(), [&]<class T>() {
-      const kernels::cpu::SgdStep<T> step{T(learning_rate()), T(options_.momentum), T(options_.weight_decay),
-                                          options_.nesterov};
-      slot.parameter.edit<T>([&](std::span<T> weight) {
-        kernels::cpu::sgd_update(step, std::ssize(weight), gradient.raw<T>(), slot.moments[0].raw<T>(), weight.data());
-      });
+    with_kernels(gradient, [&]<class T>(Kernels<T>& run) {
+      const auto step = [this] {
+        return kernels::SgdStep<T>{T(learning_rate()), T(options_.momentum), T(options_.weight_decay),
+                                   options_.nesterov};
+      };
+      run.sgd_update(fed(step), gradient.elements(), gradient.address<T>(), slot.moments[0].address<T>(),
+                     slot.parameter.address<T>());
     });
   }
 

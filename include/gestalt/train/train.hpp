@@ -123,13 +123,14 @@ class Trainer {
     optimizer_.set_learning_rate(base_rate_ * options_.schedule(done));
     optimizer_.zero_grad();
     const Tensor loss = task_.loss(task_.data.fetch(examples), done);
-    require(std::isfinite(loss.item()), "train: the loss became ", loss.item(), " at step ", history_.steps,
-            "; try a lower learning rate");
     loss.backward();
+    const double value = loss.item();  // waits for a card, so it comes as late as it can
+    require(std::isfinite(value), "train: the loss became ", value, " at step ", history_.steps,
+            "; try a lower learning rate");
     optimizer_.step();
     ++history_.steps;
-    history_.loss_so_far += loss.item() * static_cast<double>(examples.size());
-    return loss.item();
+    history_.loss_so_far += value * static_cast<double>(examples.size());
+    return value;
   }
 
   void end_epoch() {

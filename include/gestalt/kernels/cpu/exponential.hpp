@@ -54,19 +54,6 @@ inline Vec<double, 2> exponential_less_one(const Vec<double, 2>& x) {
   return Vec<double, 2>::Native{std::expm1(x.v[0]), std::expm1(x.v[1])};
 }
 
-/// This and tanh raise e to negative powers only, so nothing overflows.
-template <class V>
-GESTALT_INLINE inline V logistic(const V& x) {
-  const V e = exponential(if_less(x, 0, x, -x));
-  return if_less(x, 0, e, 1) / (1 + e);
-}
-
-template <class V>
-GESTALT_INLINE inline V hyperbolic_tangent(const V& x) {
-  const V m = exponential_less_one(2 * if_less(x, 0, x, -x));
-  return if_less(x, 0, m, 0 - m) / (m + 2);
-}
-
 /// For each row, y = exp(x) / sum(exp(x)), or its logarithm. Taking the largest value out first keeps exp finite.
 template <class T>
 void softmax(Index rows, Index length, bool logarithm, const T* all_x, T* all_y) {

@@ -221,8 +221,8 @@ struct Vec {
     return sum;
   }
 
-  GESTALT_INLINE Vec root() const {
-    Native result = v;
+  GESTALT_INLINE friend Vec sqrt(const Vec& x) {
+    Native result = x.v;
     native::take_root(result);
     return result;
   }

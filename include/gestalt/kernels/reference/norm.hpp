@@ -1,6 +1,6 @@
 #pragma once
 
-// The passes over memory that batch norm is made of. ops/batch_norm.hpp has the algebra that joins them.
+// The passes over memory that batch norm is made of. kernels/norm_channels.hpp has the algebra that joins them.
 
 #include <gestalt/kernels/geometry.hpp>
 #include <gestalt/kernels/reference/conv.hpp>

@@ -46,7 +46,8 @@ inline void attend_to_frames(const Model& model, std::span<const Frame> frames, 
   std::vector<Tensor> each;
   for (const Frame& frame : frames) each.push_back(frame.canvas());
   const Tensor canvases = concatenate(each);
-  const Selections found = model.attend(canvases);
+  Selections found = model.attend(canvases);
+  found = {found.selected.on(Device::Cpu), found.support.on(Device::Cpu)};
   put_rows(all.digits, first, name_digits(canvases, found, options.count));
   if (all.support.defined()) put_rows(all.support, first, sigmoid(found.support));
   const Tensor kept = options.goal ? slice(found.selected, 1, *options.goal, *options.goal + 1) : found.selected;
@@ -71,11 +72,11 @@ inline Attended attend(const Model& model, const Tensor& pictures, const AttendO
   Attended all{Tensor({count, options.goal ? 1 : goal_count, pictures.size(2), pictures.size(3)}),
                Tensor({count, std::clamp<Index>(options.count, 1, goal_count)}, int64),
                wide ? Tensor({count, goal_count}) : Tensor(), std::vector<double>(count)};
-  parallel_ranges(count, pictures_per_piece(pictures), [&](Index first, Index end) {
+  parallel_ranges(count, pictures_per_piece(pictures, model.module().device()), [&](Index first, Index end) {
     const NoGrad no_grad;
     std::vector<Frame> frames;
     for (Index i = first; i < end; ++i) {
-      frames.emplace_back(ink_of(entry_of(pictures, i), options.ink), wide ? wide_reach : paper_reach,
+      frames.emplace_back(ink_of(entry_of(pictures.on(Device::Cpu), i), options.ink), wide ? wide_reach : paper_reach,
                           options.digit_height);
       all.scales[i] = frames.back().is_blank() ? 0 : frames.back().scale();
     }

@@ -23,9 +23,10 @@ inline void require_model_name(const std::string& name) {
 }
 
 /// So few pictures that their maps stay in one thread's cache. The number depends on the shape alone, so results do
-/// not depend on the number of threads.
-inline Index pictures_per_piece(const Tensor& pictures) {
-  return std::clamp<Index>(32 * 32 * 32 / (pictures.size(2) * pictures.size(3)), 1, 32);
+/// not depend on the number of threads. A card needs more to keep it busy.
+inline Index pictures_per_piece(const Tensor& pictures, Device device) {
+  const Index most = device == Device::Cuda ? 256 : 32;
+  return std::clamp<Index>(most * 32 * 32 / (pictures.size(2) * pictures.size(3)), 1, most);
 }
 
 namespace detail {
@@ -37,18 +38,18 @@ inline void put_rows(const Tensor& whole, Index first, const Tensor& rows) {
 
 }  // namespace detail
 
-/// Calls attend(piece) on all threads, without gradients.
-inline Selections attend_in_pieces(const Attend& attend, const Tensor& pictures) {
+/// Calls attend(piece) on all threads, without gradients. `device` is where that works; the result is on the CPU.
+inline Selections attend_in_pieces(const Attend& attend, const Tensor& pictures, Device device = Device::Cpu) {
   require(pictures.rank() == 4 && pictures.size(1) == 1 && pictures.elements() > 0 && pictures.dtype() == float32,
           "attend: needs float32 pictures of shape N x 1 x H x W, got ", pictures.dtype(), pictures.shape());
-  const Index count = pictures.size(0), each = pictures_per_piece(pictures);
+  const Index count = pictures.size(0), each = pictures_per_piece(pictures, device);
   const Tensor selected({count, goal_count, pictures.size(2), pictures.size(3)});
   std::vector<Tensor> support(ceil_div(count, each));
   parallel_ranges(count, each, [&](Index first, Index end) {
     const NoGrad no_grad;
     const Selections piece = attend(slice(pictures, 0, first, end));
     detail::put_rows(selected, first, piece.selected);
-    support[first / each] = piece.support;
+    support[first / each] = piece.support.on(Device::Cpu);
   });
   return {selected, support[0].defined() ? concatenate(support) : Tensor()};
 }
@@ -69,15 +70,15 @@ struct Model {
     return std::visit([](const nn::Module& any) -> const nn::Module& { return any; }, network);
   }
 
-  /// Under all ten goals, as one batch.
+  /// Under all ten goals, as one batch. The result is on the model's device.
   Selections attend(const Tensor& pictures) const {
     require(!module().training(), "attend: needs the network in evaluation mode; call module().eval()");
-    return std::visit([&](const auto& any) { return any.attend(pictures); }, network);
+    return std::visit([&](const auto& any) { return any.attend(pictures.to(any.device())); }, network);
   }
 
   /// The same for any number of pictures.
   Selections operator()(const Tensor& pictures) const {
-    return attend_in_pieces(std::bind_front(&Model::attend, this), pictures);
+    return attend_in_pieces(std::bind_front(&Model::attend, this), pictures, module().device());
   }
 };
 

@@ -75,8 +75,13 @@ inline const char* precision_name() { return active_precision() == Precision::BF
 
 class Course {
  public:
-  Course(const Corpus& corpus, const Recipe& recipe, std::filesystem::path checkpoints, OnProgress on_progress)
-      : corpus_(corpus), recipe_(recipe), checkpoints_(std::move(checkpoints)), on_progress_(std::move(on_progress)) {
+  Course(const Corpus& corpus, const Recipe& recipe, std::filesystem::path checkpoints, OnProgress on_progress,
+         Device device)
+      : corpus_(corpus),
+        recipe_(recipe),
+        checkpoints_(std::move(checkpoints)),
+        on_progress_(std::move(on_progress)),
+        device_(device) {
     for (const Digit& digit : corpus.training) of_class_.at(digit.label).push_back(&digit);
     for (Index goal = 0; goal < goal_count; ++goal)
       require(!of_class_.at(goal).empty(), "train attention: the training digits hold no ", goal);
@@ -129,12 +134,15 @@ class Course {
   bool as_published() const { return recipe_.model == "published"; }
 
   Lessons lessons(const Batch& batch, Index side = 32) const {
-    return make_lessons(corpus_.training, batch.targets.values<std::int64_t>(), corpus_.letters, recipe_.lessons, side);
+    Lessons made =
+        make_lessons(corpus_.training, batch.targets.values<std::int64_t>(), corpus_.letters, recipe_.lessons, side);
+    for (Tensor* const layer : {&made.digit, &made.clutter, &made.noise}) *layer = layer->to(device_);
+    return made;
   }
 
   /// Under a wrong goal the target is any digit of that class. So the goal matters even when the digit is plain.
   Tensor digit_or_example(const Lessons& some) const {
-    const Tensor examples = zeros_like(some.digit);
+    const Tensor examples = zeros(some.digit.shape());
     const RandomStream stream = default_random().next();
     for (Index i = 0; const Index goal : some.goals.values<std::int64_t>()) {
       const std::vector<const Digit*>& choice = of_class_.at(goal);
@@ -155,7 +163,7 @@ class Course {
 
   /// 0.01 of selection error counts as much as a tenth of the pairs.
   double validate(const Attend& attend, const ScenePlan& plan) const {
-    const auto in_pieces = [&](const Tensor& pictures) { return attend_in_pieces(attend, pictures); };
+    const auto in_pieces = [&](const Tensor& pictures) { return attend_in_pieces(attend, pictures, device_); };
     const Scores scores = score(in_pieces, corpus_.held_out, plan, recipe_.validation_scenes);
     return scores.accuracy - 10 * scores.selection_error;
   }
@@ -197,6 +205,7 @@ class Course {
   const Recipe& recipe_;
   std::filesystem::path checkpoints_;
   OnProgress on_progress_;
+  Device device_;
   std::array<std::vector<const Digit*>, goal_count> of_class_;
   Json histories_;
 };
@@ -207,11 +216,12 @@ class Course {
 /// the run; calling again goes on from the checkpoints in the folder.
 inline std::optional<Model> train_model(const Corpus& corpus, const Recipe& recipe,
                                         const std::filesystem::path& checkpoints = {},
-                                        const OnProgress& on_progress = {}) {
+                                        const OnProgress& on_progress = {}, Device device = Device::Cpu) {
   const Random callers_random = std::exchange(default_random(), {recipe.seed});
   Model model = Model::named(recipe.model);
   default_random() = callers_random;
-  detail::Course course(corpus, recipe, checkpoints, on_progress);
+  model.module().to(device);
+  detail::Course course(corpus, recipe, checkpoints, on_progress, device);
   if (!std::visit([&](const auto& network) { return course.teach(network); }, model.network)) return std::nullopt;
   model.module().eval();
   model.module().requires_grad(false);

@@ -107,16 +107,16 @@ inline Outcome run(const Pathway& pathway, const Tensor& stimulus, const Measure
   require(0 < seeds.count && seeds.count <= 1000, "run: needs 1 to 1000 seeds, got ", seeds.count);
   Outcome outcome{stimulus, std::vector<Tensor>(seeds.count), std::vector<Numbers>(seeds.count),
                   std::vector<Index>(seeds.count)};
-  const Tensor batch = stack({stimulus});
+  const Tensor batch = stack({stimulus}).to(pathway.device);
   // One small picture cannot keep many threads busy, so each takes whole seeds, unless they would share probes.
   parallel_ranges(seeds.count, pathway.lesions.empty() ? 1 : seeds.count, [&](Index first, Index end) {
     for (Index i = first; i < end; ++i) {
       const auto count = [&](Index step, const Tensor& states, const Tensor& feedback) {
         outcome.steps[i] = step;
-        if (i == 0 && observe) observe(step, states, feedback);
+        if (i == 0 && observe) observe(step, states.to(stimulus.device()), feedback.to(stimulus.device()));
       };
       const Tensor state = infer(pathway, batch, settings, {seeds.first + i}, count);
-      outcome.percepts[i] = entry_of(pathway.pictures_of(state, batch), 0);
+      outcome.percepts[i] = entry_of(pathway.pictures_of(state, batch), 0).to(stimulus.device());
       outcome.runs[i] = measure.at_places(stimulus, outcome.percepts[i]);
     }
   });

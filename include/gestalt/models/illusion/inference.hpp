@@ -27,7 +27,7 @@ class Noise {
     std::vector<Tensor> draws;
     for (Random& random : streams_)
       draws.push_back(randn({batch.size(1), batch.size(2), batch.size(3)}, batch.dtype(), random));
-    return stack(draws);
+    return stack(draws).to(batch.device());
   }
 
  private:
@@ -77,7 +77,7 @@ struct Sweep {
 };
 
 /// Returns the last states for stimuli [batch, 3, H, W] in 0 to 1. With a single seed all get the same noise, so a
-/// figure and its controls differ in nothing else.
+/// figure and its controls differ in nothing else. The result, and what `observe` sees, are on the stimuli's device.
 inline Tensor infer(const Pathway& pathway, const Tensor& stimuli, const Settings& settings,
                     const std::vector<std::uint64_t>& seeds, const Observer& observe = {}) {
   settings.check();
@@ -119,9 +119,9 @@ inline Tensor infer(const Pathway& pathway, const Tensor& stimuli, const Setting
       next = where(going_on, next, x);
     }
     x = clamp(next, pathway.lowest, pathway.highest);
-    if (observe) observe(i, x, feedback);
+    if (observe) observe(i, x.to(stimuli.device()), feedback.to(stimuli.device()));
   }
-  return x;
+  return x.to(stimuli.device());
 }
 
 }  // namespace gestalt::illusion

@@ -15,7 +15,7 @@ namespace gestalt::illusion {
 class FaceJudge {
  public:
   /// Trains on 64 x 64 pictures, under a mild attack, so that a faint pattern cannot pass for a face.
-  FaceJudge(const ImageFolder& faces, const ImageFolder& objects, std::uint64_t seed) {
+  FaceJudge(const ImageFolder& faces, const ImageFolder& objects, std::uint64_t seed, Device device = Device::Cpu) {
     const Random callers_random = std::exchange(default_random(), {seed});
     Index channels = 1;
     for (const Index outputs : {16, 32, 64, 64}) {
@@ -24,12 +24,13 @@ class FaceJudge {
     }
     network_.add(nn::Flatten()).add(nn::Linear(channels * 4 * 4, 2));
     default_random() = callers_random;
+    network_.to(device);
 
     optim::AdamW optimizer(network_.parameters(), {.learning_rate = 0.002});
     const auto classify = [&](const Tensor& pictures) { return logits(pictures); };
     const auto loss = [&](const Batch& batch, double done) {
       const Tensor pictures =
-          resnet::attack(classify, flip_and_shift(batch.inputs, 8), batch.targets, {.radius = done});
+          resnet::attack(classify, flip_and_shift(batch.inputs.to(device), 8), batch.targets, {.radius = done});
       return cross_entropy(logits(pictures), batch.targets, {.label_smoothing = 0.02});
     };
     train(network_, optimizer, {mixed(objects.train, faces.train), loss},

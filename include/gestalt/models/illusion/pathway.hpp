@@ -31,13 +31,15 @@ struct Pathway {
   double lowest = 0, highest = 1;
   /// They attach probes to their network, so no other thread may use it meanwhile.
   std::vector<Lesion> lesions{};
+  /// The network's. States stay there from step to step.
+  Device device = Device::Cpu;
 
-  Tensor state_of(const Tensor& pictures) const { return below ? below(pictures) : pictures; }
+  Tensor state_of(const Tensor& pictures) const { return below ? below(pictures.to(device)) : pictures.to(device); }
 
   /// The pictures that would cause these states, found by descent from the stimuli. This is only for us to look at.
   Tensor pictures_of(const Tensor& states, const Tensor& stimuli) const {
     if (!below) return states;
-    const Tensor pictures = stimuli.clone().requires_grad();
+    const Tensor pictures = stimuli.to(device).clone().requires_grad();
     optim::Adam optimizer({pictures}, {.learning_rate = 0.03});
     for (int step = 0; step < 100; ++step) {
       optimizer.zero_grad();
@@ -45,7 +47,7 @@ struct Pathway {
       optimizer.step();
       pictures.assign(clamp(pictures.detach(), 0, 1));
     }
-    return pictures.detach();
+    return pictures.detach().to(states.device());
   }
 
   /// Feedback to the state, passed on down to the pixels.
@@ -61,13 +63,13 @@ inline std::string stage_of(const std::string& layer) { return layer.substr(0, l
 /// `top` is a stage such as "layer3", or "fc" for the logits. `state` is "pixels" or an earlier stage.
 inline Pathway pathway_of(const resnet::Classifier& classifier, const std::string& top,
                           const std::string& state = "pixels") {
-  if (state == "pixels") return {classifier.up_to(top)};
+  if (state == "pixels") return {.above = classifier.up_to(top), .device = classifier.network.device()};
   const nn::Sequential above = classifier.network.up_to(top).after(state);
   require(!above.children().empty(), "the state needs to lie below the stage that feedback starts from, but both are '",
           top, "'");
   constexpr double infinity = std::numeric_limits<double>::infinity();
   const bool rectified = state != "conv1" && state != "bn1";
-  return {above, classifier.up_to(state), rectified ? 0 : -infinity, infinity};
+  return {above, classifier.up_to(state), rectified ? 0 : -infinity, infinity, {}, classifier.network.device()};
 }
 
 /// Requires that a layer lies above the state, and no higher than the stage `top`.
@@ -92,9 +94,9 @@ inline Tensor activity_of(const resnet::Classifier& classifier, const std::strin
   if (state == "pixels") {
     part(classifier.normalize(values));
   } else {
-    part.after(state)(values);
+    part.after(state)(values.to(part.device()));
   }
-  return probe.activation();
+  return probe.activation().to(values.device());
 }
 
 }  // namespace gestalt::illusion

@@ -14,7 +14,7 @@ namespace gestalt::illusion {
 
 /// The first layer's units, after their ReLU.
 inline Tensor first_layer(const resnet::Classifier& classifier, const Tensor& pictures) {
-  return classifier.up_to("relu")(pictures).detach();
+  return classifier.up_to("relu")(pictures).detach().to(pictures.device());
 }
 
 /// The channels of the first layer that prefer horizontal stripes, and those that prefer vertical ones.

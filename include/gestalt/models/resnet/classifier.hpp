@@ -55,7 +55,9 @@ struct Classifier {
   /// Whether its file had the layout of MadryLab's `robustness` library, with that library's normaliser.
   bool from_robustness_library = false;
 
-  Tensor normalize(const Tensor& pictures) const {
+  /// Also brings them to the network's device.
+  Tensor normalize(const Tensor& given) const {
+    const Tensor pictures = given.to(network.device());
     if (mean.is_uniform() && deviation.is_uniform()) return (pictures - mean.values[0]) / deviation.values[0];
     return (pictures - mean.as_tensor(pictures.dtype())) / deviation.as_tensor(pictures.dtype());
   }

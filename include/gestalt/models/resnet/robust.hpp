@@ -39,7 +39,8 @@ inline constexpr Attack test_attack{.radius = 1, .steps = 10};
 inline double accuracy_under(const Attack& settings, const Classifier& classifier, const Dataset& data) {
   const nn::Frozen frozen(classifier.network);
   return accuracy(data, [&](const Batch& batch) {
-    return classifier(attack(std::cref(classifier), batch.inputs, batch.targets, settings));
+    return classifier(
+        attack(std::cref(classifier), batch.inputs.to(classifier.network.device()), batch.targets, settings));
   });
 }
 
@@ -56,20 +57,22 @@ inline Json evaluate(const Classifier& classifier, const Dataset& data) {
 /// test pictures. Returns nothing if `on_progress` stops the run; calling again goes on from the checkpoint.
 inline std::optional<Classifier> train_robust(const ImageFolder& folder, const Recipe& recipe,
                                               const std::filesystem::path& checkpoint = {},
-                                              const std::function<bool(const Progress&)>& on_progress = {}) {
+                                              const std::function<bool(const Progress&)>& on_progress = {},
+                                              Device device = Device::Cpu) {
   require(folder.train.size > 0, "train_robust: needs training pictures");
   const Index first = 0, picture_size = folder.train.fetch({&first, 1}).inputs.size(2);
   const Random callers_random = std::exchange(default_random(), {recipe.seed});
   Classifier classifier{small(std::ssize(folder.classes)), folder.classes, picture_size};
   default_random() = callers_random;
+  classifier.network.to(device);
   optim::AdamW optimizer(
       classifier.network.parameters(),
       {.learning_rate = recipe.learning_rate, .weight_decay = recipe.weight_decay, .decay_vectors = false});
 
   const auto loss = [&](const Batch& batch, double done) {
     const double ramp = done < recipe.warm_up ? done / recipe.warm_up : 1;
-    const Tensor pictures = attack(std::cref(classifier), flip_and_shift(batch.inputs, recipe.shift), batch.targets,
-                                   {recipe.radius * ramp, recipe.attack_steps});
+    const Tensor pictures = attack(std::cref(classifier), flip_and_shift(batch.inputs.to(device), recipe.shift),
+                                   batch.targets, {recipe.radius * ramp, recipe.attack_steps});
     return cross_entropy(classifier(pictures), batch.targets, {.label_smoothing = recipe.label_smoothing});
   };
   Task task{folder.train, loss};
