@@ -46,11 +46,15 @@ def main() -> None:
     lines = ["| Workload | Gestalt, ms | Without replay | PyTorch, ms | Its best set-up | Speed-up |", "|---" * 6 + "|"]
     ratios = []
     for name, result in theirs["workloads"].items():
-        own, eager = (statistics.mean(run["workloads"][name][key] for run in (before, after)) for key in ("ms", "eager"))
+        own, eager = (
+            statistics.mean(run["workloads"][name][key] for run in (before, after)) for key in ("ms", "eager")
+        )
         ratios.append(result["ms"] / own)
         best = min(result["setups"], key=result["setups"].get)
         lines.append(f"| `{name}` | {own:.3f} | {eager:.3f} | {result['ms']:.3f} | {best} | {ratios[-1]:.2f} |")
-    lines.append(f"\n{before['card']}; PyTorch {theirs['torch']}; geometric mean {statistics.geometric_mean(ratios):.2f}")
+    lines.append(
+        f"\n{before['card']}; PyTorch {theirs['torch']}; geometric mean {statistics.geometric_mean(ratios):.2f}"
+    )
     print("\n".join(lines))
     (args.out / "speed.json").write_text(json.dumps({"before": before, "torch": theirs, "after": after}, indent=2))
 

@@ -1,5 +1,5 @@
 # Builds and runs a copy of this folder's project, against the installed package and then with Gestalt as a subproject.
-# Needs CHECKOUT, BUILD, GENERATOR and COMPILER.
+# Needs CHECKOUT, BUILD, GENERATOR, COMPILER and WITH_CUDA.
 
 set(scratch ${BUILD}/consumer)
 file(REMOVE_RECURSE ${scratch})
@@ -18,7 +18,10 @@ build(as_subproject -DGESTALT_CHECKOUT=${CHECKOUT})
 run(${scratch}/as_subproject/write_input)
 
 run(${CMAKE_COMMAND} --install ${BUILD} --prefix ${scratch}/installed)
-build(with_package -DCMAKE_PREFIX_PATH=${scratch}/installed)
+build(with_package -DCMAKE_PREFIX_PATH=${scratch}/installed -DWITH_CUDA=${WITH_CUDA})
+if(WITH_CUDA)
+  run(${scratch}/with_package/plugged_in)
+endif()
 run(${scratch}/with_package/pictures)
 run(${scratch}/with_package/gradients)
 if(NOT EXISTS ${scratch}/dx.npy)

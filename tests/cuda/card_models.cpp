@@ -43,7 +43,9 @@ TEST_CASE("robust training on the card follows the CPU's losses") {
 }
 
 TEST_CASE("attention training on the card follows the CPU's losses") {
-  const std::string name = GENERATE("published", "paper", "wide");
+  // `paper` is the network of `published` under Muon, whose large products the shim has no time for.
+  const std::string name = GENERATE(filter([](const std::string& model) { return !on_shim() || model != "paper"; },
+                                           from_range(attention::model_names)));
   attention::Recipe recipe = attention::recipe_for(name);
   recipe.epochs = {1, 1};
   recipe.batch_size = on_shim() ? 10 : 64;

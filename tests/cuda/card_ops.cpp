@@ -123,6 +123,8 @@ TEST_CASE("bad values on the card are an error when the result is read") {
     const Tensor labels = tensor({2}, {0, label}, int64);
     CHECK_THROWS_WITH(cross_entropy(logits, labels), ContainsSubstring("not one of 3 classes"));
     CHECK_THROWS_WITH(cross_entropy(logits, labels.to(cuda)).item(), ContainsSubstring("not one of the classes"));
+    CHECK_THROWS_WITH(cross_entropy(zeros({2, 3}), labels.to(cuda)).item(),
+                      ContainsSubstring("not one of the classes"));
     CHECK_THROWS_WITH(one_hot(labels.to(cuda), 3).values(), ContainsSubstring("not one of the classes"));
   }
   CHECK_THROWS_WITH(binary_cross_entropy(logits + 2, logits).item(), ContainsSubstring("from 0 to 1"));

@@ -117,6 +117,14 @@ TEST_CASE("gradients add up over replays until they are cleared") {
   }
 }
 
+TEST_CASE("a weight that is frozen after the recording stops learning") {
+  const Tensor w = zeros({1}, float32, cuda).requires_grad(), other = zeros({1}, float32, cuda).requires_grad();
+  optim::SGD optimizer({w, other}, {.learning_rate = 1});
+  Replay replay(cuda, [&] { optimizer.zero_grad(), sum(w + other).backward(), optimizer.step(); });
+  for (int i = 0; i < 6; ++i) w.requires_grad(i < 3), replay();
+  CHECK((w.item() == -3 && other.item() == -6));
+}
+
 TEST_CASE("a step that needs the host is refused, and the card goes on working") {
   const Tensor x = ones({3}, float32, cuda), host = ones({3});
   const auto refusal = [](const std::function<void()>& step, const std::string& words) {
@@ -127,6 +135,9 @@ TEST_CASE("a step that needs the host is refused, and the card goes on working")
   refusal([&] { sum(x).item(); }, "reads a value on the card");
   refusal([&] { x.assign(randn({3})); }, "draws random numbers on the host");
   refusal([&] { host.assign(host + 1); }, "changes a tensor on the cpu");
+  const Tensor left_behind = ones({3}).requires_grad();
+  optim::SGD optimizer({left_behind});
+  refusal([&] { optimizer.zero_grad(), sum(left_behind).backward(), optimizer.step(); }, "changes a tensor on the cpu");
   CHECK(sum(x * 0 + 1).item() == 3);
 }
 

@@ -29,7 +29,7 @@ struct ImageFolderOptions {
   double held_out = 1.0 / 16;
   /// Called on the caller's thread as pictures are decoded.
   std::function<void(Index done, Index total)> progress{};
-  /// Where the pictures are kept, and so where their batches are. Labels stay on the CPU.
+  /// Where up to 2 GiB of pictures are kept, and so where their batches are. Labels stay on the CPU.
   Device device = Device::Cpu;
 };
 
@@ -42,6 +42,8 @@ struct ImageFolder {
 };
 
 inline constexpr Index max_image_folder_bytes = Index{64} << 30;
+/// A larger folder stays on the CPU, to leave a small card room for the network.
+inline constexpr Index max_bytes_on_card = Index{2} << 30;
 
 namespace detail {
 
@@ -165,7 +167,8 @@ class DecodedPictures {
       parallel_for(count, [&](Index i) { decode(files[first + i], first + i); });
       if (options.progress) options.progress(first + count, total);
     }
-    if (options.device == Device::Cuda) on_card_ = card().upload(pixels_.data(), total, length_);
+    if (options.device == Device::Cuda && total * length_ <= max_bytes_on_card)
+      on_card_ = card().upload(pixels_.data(), total, length_);
   }
 
   /// `examples` count from the start of a part, which is `count` pictures from number `first`.

@@ -101,13 +101,16 @@ inline Tensor cross_entropy(const Tensor& logits, const Tensor& target, const Cr
   require_floats("cross_entropy", logits);
   const double smoothing = options.label_smoothing;
   require(0 <= smoothing && smoothing <= 1, "cross_entropy: needs label smoothing from 0 to 1, got ", smoothing);
+  require(device_of(logits, target) == logits.device() || !needs_grad(logits),
+          "cross_entropy: the target is on cuda, but the logits need a gradient and are on the cpu; ",
+          "move their network with .to(gestalt::Device::Cuda)");
   const bool labelled = target.dtype() == int64 || target.rank() != 2;
   if (labelled) {
     detail::require_labels("cross_entropy", logits.shape(), target);
   } else {
     detail::require_target("cross_entropy", logits, target);
   }
-  const Tensor log_p = log_softmax(logits);
+  const Tensor log_p = log_softmax(logits.on(device_of(logits, target)));
   Tensor fit = labelled ? detail::pick(log_p, target) : sum(target * log_p, {1});
   if (smoothing > 0) fit = (1 - smoothing) * fit + smoothing * mean(log_p, {1});
   return detail::reduce_losses(-fit, options.reduction);

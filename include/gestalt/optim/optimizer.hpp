@@ -19,14 +19,20 @@ class Optimizer {
 
   /// Parameters without a gradient, such as frozen ones, stay as they are.
   void step() {
-    if (Recording::current() != nullptr)
-      Recording::current()->assumptions.emplace_back([life = std::weak_ptr(life_)] { return !life.expired(); });
+    if (Recording::current() != nullptr) {
+      Recording::current()->assumptions.emplace_back([this, life = std::weak_ptr(life_.token), then = learning()] {
+        return !life.expired() && learning() == then;
+      });
+    }
     for (Slot& slot : slots_) {
       if (!slot.parameter.tracks_grad() || !slot.parameter.grad().defined()) continue;
       require(slot.parameter.dtype() == slot.moments[0].dtype(), "step: a parameter became ", slot.parameter.dtype(),
               " after the optimiser was made; change the type first");
       // Update rules go value by value, so all must lie alike. The parameter may have moved since the last step.
       const Tensor& parameter = slot.parameter;
+      parameter.storage().mark_changed();  // before any work, since a recording may refuse it
+      if (parameter.device() == Device::Cpu && parameter.layout() != Layout::RowMajor)
+        parameter.storage().reorder_as(std::move(parameter.in(Layout::RowMajor).storage()));
       for (const Tensor& moment : slot.moments) {
         if (moment.device() != parameter.device()) moment.rebind(moment.copied_to(parameter.device()));
         if (moment.layout() != parameter.layout()) moment.rebind(moment.in(parameter.layout()));
@@ -86,13 +92,29 @@ class Optimizer {
     }
   }
 
+  /// The gradient and the moments lie as the parameter does, which on the CPU is row-major.
   virtual void update(const Slot& slot, const Tensor& gradient) const = 0;
 
  private:
+  /// A replay asks this very optimiser for each step's rate, so it must know when that is gone. A copy has its own.
+  struct Life {
+    std::shared_ptr<char> token = std::make_shared<char>();
+
+    Life() = default;
+    Life(const Life& /*other*/) {}
+    Life& operator=(const Life& /*other*/) { return token = std::make_shared<char>(), *this; }
+  };
+
+  std::vector<bool> learning() const {
+    std::vector<bool> each;
+    for (const Slot& slot : slots_) each.push_back(slot.parameter.tracks_grad());
+    return each;
+  }
+
   std::vector<std::string> moment_names_;
   std::vector<Slot> slots_;
   double learning_rate_ = 0;
-  std::shared_ptr<char> life_ = std::make_shared<char>();  // a replay asks this optimiser for each step's rate
+  Life life_;
 };
 
 }  // namespace gestalt::optim

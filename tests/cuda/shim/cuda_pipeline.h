@@ -5,7 +5,7 @@
 
 #include <cstddef>
 
-void __pipeline_memcpy_async(void* to, const void* from, std::size_t bytes, std::size_t zeros);
+void __pipeline_memcpy_async(void* to, const void* from, std::size_t bytes);
 void __pipeline_commit();
 void __pipeline_wait_prior(std::size_t unfinished);
 

@@ -29,12 +29,9 @@ using gestalt::kernels::cuda::shared_bytes;
 struct Copy {
   void* to;
   const void* from;
-  std::size_t bytes, zeros, group;
+  std::size_t bytes, group;
 
-  void land() const {
-    std::memcpy(to, from, bytes - zeros);
-    std::memset(static_cast<char*>(to) + bytes - zeros, 0, zeros);
-  }
+  void land() const { std::memcpy(to, from, bytes); }
 };
 
 struct Thread {
@@ -138,11 +135,11 @@ std::uint64_t shuffle(unsigned mask, std::uint64_t value, int lane_bits) {
 
 // NOLINTBEGIN(readability-identifier-naming): CUDA's names
 
-void __pipeline_memcpy_async(void* to, const void* from, std::size_t bytes, std::size_t zeros) {
+void __pipeline_memcpy_async(void* to, const void* from, std::size_t bytes) {
   const auto addresses = reinterpret_cast<std::uintptr_t>(to) | reinterpret_cast<std::uintptr_t>(from);
   if ((bytes != 4 && bytes != 8 && bytes != 16) || addresses % bytes != 0)
     shim::broken("an asynchronous copy is misaligned");
-  const shim::Copy copy{to, from, bytes, zeros, shim::own().groups};
+  const shim::Copy copy{to, from, bytes, shim::own().groups};
   shim::copies_land_late ? shim::own().copies.push_back(copy) : copy.land();
 }
 

@@ -38,7 +38,7 @@ inline std::vector<std::set<int>> dependencies(const std::vector<Task>& tasks) {
 /// CUDA captures a graph from streams that wait for each other's events. Each stream is a lane of tasks.
 class Capture {
  public:
-  static constexpr int most_lanes = 64;
+  static constexpr int most_lanes = 8;
 
   explicit Capture(const std::vector<Task>& tasks) : tasks_(tasks), lane_of_(tasks.size()) {}
   Capture(const Capture&) = delete;
@@ -93,8 +93,7 @@ class Capture {
     for (auto need = needs.rbegin(); need != needs.rend(); ++need) {
       if (lanes_[lane_of_[*need]].last == *need) return lane_of_[*need];
     }
-    return static_cast<int>(
-        std::ranges::min_element(lanes_.begin(), lanes_.begin() + knob("LANES", 8), {}, &Lane::last) - lanes_.begin());
+    return static_cast<int>(std::ranges::min_element(lanes_, {}, &Lane::last) - lanes_.begin());
   }
 
   void add_tasks() {
@@ -140,7 +139,6 @@ class Graph {
     }
     Queue::tape() = nullptr;
     memory_ = std::move(tape.memory);
-    if (knob("COUNT", 0)) fprintf(stderr, "[%zu tasks] ", tape.tasks.size());  // TUNING
     queue().with_stream([&](cudaStream_t) {
       cudaGraph_t graph = Capture(tape.tasks).make_graph();
       const cudaError_t status = cudaGraphInstantiateWithFlags(&runnable_, graph, 0);

@@ -6,6 +6,11 @@
 
 #include <cstddef>
 
+// Turns on two paths that the shim cannot run, and that have yet to pass on a card: see docs/gpu.md.
+#ifndef GESTALT_UNTRIED
+#define GESTALT_UNTRIED 0
+#endif
+
 #define GESTALT_UNROLLED _Pragma("unroll")
 
 namespace gestalt::kernels::cuda {
@@ -19,13 +24,11 @@ __device__ Contents& shared() {
 }
 
 template <class Job>
-__global__ void __launch_bounds__(Job::threads, Job::least_blocks)
-    run(const __grid_constant__ Job job, [[maybe_unused]] int early) {
-#if __CUDA_ARCH__ >= 900
+__global__ void __launch_bounds__(Job::threads, Job::least_blocks) run(const __grid_constant__ Job job) {
+#if __CUDA_ARCH__ >= 900 && GESTALT_UNTRIED
   // Such a card may start this kernel while the one before it is still running, which hides the time that takes.
-  if (early == 3) cudaTriggerProgrammaticLaunchCompletion();
   cudaGridDependencySynchronize();
-  if (early == 2) cudaTriggerProgrammaticLaunchCompletion();
+  cudaTriggerProgrammaticLaunchCompletion();
 #endif
   job();
 }
@@ -42,19 +45,18 @@ bool prepare_kernel() {
   check(cudaFuncSetAttribute(run<Job>, cudaFuncAttributeMaxDynamicSharedMemorySize, most), "load a kernel");
   cudaFuncAttributes attributes{};
   check(cudaFuncGetAttributes(&attributes, run<Job>), "ask about a kernel");
-  return attributes.ptxVersion >= 90;
+  return GESTALT_UNTRIED != 0 && attributes.ptxVersion >= 90;
 }
 
 template <class Job>
 void launch_on(cudaStream_t stream, const Job& job, const Grid& grid) {
   static const bool waits = prepare_kernel<Job>();
-  static const int early = knob("PDL", 2);  // TUNING
   cudaLaunchAttribute overlap{};
   overlap.id = cudaLaunchAttributeProgrammaticStreamSerialization;
   overlap.val.programmaticStreamSerializationAllowed = 1;
-  const cudaLaunchConfig_t config{dim3(narrow(grid.blocks)), dim3(Job::threads), grid.shared_bytes, stream, &overlap,
-                                  waits && early ? 1U : 0U};
-  check(cudaLaunchKernelEx(&config, run<Job>, job, early), "launch a kernel");
+  const cudaLaunchConfig_t config{
+      dim3(narrow(grid.blocks)), dim3(Job::threads), grid.shared_bytes, stream, &overlap, waits ? 1U : 0U};
+  check(cudaLaunchKernelEx(&config, run<Job>, job), "launch a kernel");
 }
 
 /// A job with `end_with` can take over the in-place steps that follow it, if its result is named as open.

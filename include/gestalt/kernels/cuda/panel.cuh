@@ -10,15 +10,17 @@ namespace gestalt::kernels::cuda {
 
 /// Starts a copy to shared memory that takes no registers and does not hold the thread up. Without a source, the
 /// bytes become zeros. `__pipeline_wait_prior` waits for it.
-template <int Bytes>
-__device__ void start_copy(void* to, const void* from, bool exists) {
-#if __CUDA_ARCH__ >= 800
-  // The library's call would branch for the zeros, and pass the L1 cache by, which neighbouring windows share.
+template <int Width, class T>
+__device__ void start_copy(T* to, const T* from, bool exists) {
+  constexpr int bytes = Width * sizeof(T);
+#if __CUDA_ARCH__ >= 800 && GESTALT_UNTRIED
+  // The library's call passes the L1 cache by, which neighbouring windows share.
   asm volatile(
       "cp.async.ca.shared.global [%0], [%1], %2, %3;" ::"r"(static_cast<unsigned>(__cvta_generic_to_shared(to))),
-      "l"(from), "n"(Bytes), "r"(exists ? Bytes : 0));
+      "l"(from), "n"(bytes), "r"(exists ? bytes : 0));
 #else
-  __pipeline_memcpy_async(to, from, Bytes, exists ? 0 : Bytes);
+  if (exists) return __pipeline_memcpy_async(to, from, bytes);
+  Pack<T, Width>{}.store(to);
 #endif
 }
 
@@ -73,8 +75,7 @@ struct Panel {
       const Place place = lines[line];
       const bool exists = factor.holds(place, depth);
       const T* const source = factor.values + (exists ? place.offset + depth.offset : 0);
-      GESTALT_UNROLLED for (int i = 0; i < Width; i += piece)
-          start_copy<piece * sizeof(T)>(at(line, k) + i, source + i, exists);
+      GESTALT_UNROLLED for (int i = 0; i < Width; i += piece) start_copy<piece>(at(line, k) + i, source + i, exists);
     }
   }
 };

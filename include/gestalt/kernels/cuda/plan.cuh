@@ -10,18 +10,14 @@
 
 namespace gestalt::kernels::cuda {
 
-inline constexpr std::array image_tiles{
-    Tile{128, 64, 16, 8, 8, 1, 3, 3}, Tile{128, 128, 16, 8, 8, 1, 3, 1}, Tile{64, 64, 32, 8, 8, 2, 3, 3},
-    Tile{64, 64, 32, 8, 4, 2, 3, 2},  Tile{128, 32, 16, 8, 4, 1, 3, 4},  Tile{256, 16, 16, 8, 4, 1, 2, 4},
-    Tile{128, 16, 16, 4, 4, 1, 2, 6}, Tile{32, 32, 64, 8, 4, 8, 3, 2},   Tile{64, 32, 64, 8, 4, 4, 3, 2},
-    Tile{32, 64, 32, 8, 4, 4, 4, 2},  Tile{128, 64, 32, 8, 8, 2, 3, 1},  Tile{32, 32, 32, 4, 4, 2, 4, 4},
-    Tile{16, 32, 64, 4, 4, 8, 4, 3}};
+inline constexpr std::array image_tiles{Tile{128, 64, 16, 8, 8, 1, 3, 2}, Tile{64, 64, 32, 8, 4, 2, 3, 2},
+                                        Tile{128, 32, 16, 8, 4, 1, 3, 3}, Tile{256, 16, 16, 8, 4, 1, 2, 3},
+                                        Tile{32, 32, 64, 8, 4, 8, 3, 2}};
 
-inline constexpr std::array weight_tiles{Tile{64, 128, 16, 8, 8, 1, 3, 3}, Tile{128, 128, 16, 8, 8, 1, 3, 2},
-                                         Tile{64, 64, 32, 8, 8, 2, 3, 3},  Tile{64, 64, 32, 8, 4, 2, 3, 2},
-                                         Tile{32, 96, 32, 8, 8, 4, 3, 2},  Tile{16, 144, 32, 8, 4, 4, 3, 2},
-                                         Tile{32, 32, 64, 8, 4, 8, 3, 2},  Tile{64, 96, 32, 8, 8, 2, 3, 2},
-                                         Tile{32, 16, 64, 4, 4, 8, 3, 3},  Tile{32, 144, 32, 8, 8, 4, 3, 1}};
+/// 96 and 144 columns divide the weights of the usual 3x3 kernels.
+inline constexpr std::array weight_tiles{Tile{64, 128, 16, 8, 8, 1, 3, 2}, Tile{64, 64, 32, 8, 8, 2, 3, 2},
+                                         Tile{32, 96, 32, 8, 8, 4, 3, 2}, Tile{16, 144, 32, 8, 4, 4, 3, 2},
+                                         Tile{32, 32, 64, 8, 4, 8, 3, 2}};
 
 inline constexpr std::array float64_tiles{Tile{32, 32, 16, 4, 4, 1, 2, 1}};
 
@@ -119,7 +115,7 @@ inline bool applies(const CardPlan& plan, const Conv& conv, Pass pass, DType dty
 
 inline CardPlan choose_plan(const Conv& conv, Pass pass, DType dtype) {
   if (forced_plan() && applies(*forced_plan(), conv, pass, dtype)) return *forced_plan();
-  if (is_dense(conv) && knob("DENSE", 1)) return {CardPlan::Dense};
+  if (is_dense(conv)) return {CardPlan::Dense};
   if (conv.in_channels <= 4 && conv.out_channels >= 8 && applies({CardPlan::Scatter}, conv, pass, dtype))
     return {CardPlan::Scatter};
   if (conv.group_in() * conv.group_out() <= 4) return {CardPlan::Narrow};

@@ -13,11 +13,6 @@
 
 namespace gestalt::kernels::cuda {
 
-inline int knob(const char* name, int otherwise) {
-  const char* v = getenv(name);
-  return v ? atoi(v) : otherwise;
-}  // TUNING
-
 /// Where a kernel that meets bad input leaves the address of a message. The host can read it without a copy.
 struct Fault {
   const char* volatile* slot;
