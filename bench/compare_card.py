@@ -12,8 +12,8 @@ from typing import Any
 COMPILED = ["compiled-graph", "nchw-compiled-graph"]
 
 
-def run_json(command: list[str]) -> Any:
-    return json.loads(subprocess.run(command, check=True, stdout=subprocess.PIPE, text=True).stdout)
+def run_json(command: list[str]) -> dict[str, Any]:
+    return dict(json.loads(subprocess.run(command, check=True, stdout=subprocess.PIPE, text=True).stdout))
 
 
 def main() -> None:
