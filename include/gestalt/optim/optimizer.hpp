@@ -102,6 +102,7 @@ class Optimizer {
 
     Life() = default;
     Life(const Life& /*other*/) {}
+    // NOLINTNEXTLINE(bugprone-unhandled-self-assignment): a fresh token is always safe
     Life& operator=(const Life& /*other*/) { return token = std::make_shared<char>(), *this; }
   };
 

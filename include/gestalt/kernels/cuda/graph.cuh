@@ -69,6 +69,8 @@ class Capture {
     Lane() { seen.fill(-1); }
   };
 
+  static std::vector<int> latest_first(const std::set<int>& tasks) { return {tasks.rbegin(), tasks.rend()}; }
+
   static cudaStream_t stream(int lane) {
     static std::array<cudaStream_t, most_lanes> streams{};
     if (streams[lane] == nullptr)
@@ -90,8 +92,8 @@ class Capture {
 
   /// The lane that ends with the latest task that this one needs anyway, or else the one that has rested longest.
   int choose_lane(const std::set<int>& needs) const {
-    for (auto need = needs.rbegin(); need != needs.rend(); ++need) {
-      if (lanes_[lane_of_[*need]].last == *need) return lane_of_[*need];
+    for (const int need : latest_first(needs)) {
+      if (lanes_[lane_of_[need]].last == need) return lane_of_[need];
     }
     return static_cast<int>(std::ranges::min_element(lanes_, {}, &Lane::last) - lanes_.begin());
   }
@@ -104,11 +106,11 @@ class Capture {
       const int own = lane_of_[i] = choose_lane(needs);
       Lane& lane = lanes_[own];
       if (lane.last < 0 && own > 0) wait(own, start);
-      for (auto need = needs.rbegin(); need != needs.rend(); ++need) {
-        if (lane.seen[lane_of_[*need]] >= *need) continue;
-        wait(own, done[*need]);
+      for (const int need : latest_first(needs)) {
+        if (lane.seen[lane_of_[need]] >= need) continue;
+        wait(own, done[need]);
         for (int other = 0; other < most_lanes; ++other)
-          lane.seen[other] = std::max(lane.seen[other], after[*need].seen[other]);
+          lane.seen[other] = std::max(lane.seen[other], after[need].seen[other]);
       }
       tasks_[i].run(stream(own), tasks_[i].ending);
       lane.last = lane.seen[own] = i++;

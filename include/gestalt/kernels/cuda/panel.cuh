@@ -29,9 +29,11 @@ __device__ void start_copy(T* to, const T* from, bool exists) {
 template <class T, int Lines, int Depth, bool DepthFirst>
 struct Panel {
   /// With the spare pack, eight neighbours reach all 32 banks.
+  // NOLINTBEGIN(bugprone-branch-clone): some panels are square
   static constexpr int pitch = (DepthFirst ? Depth : Lines) + 4;
 
   alignas(16) T values[(DepthFirst ? Lines : Depth) * pitch];
+  // NOLINTEND(bugprone-branch-clone)
 
   __device__ T* at(int line, int k) { return values + (DepthFirst ? line * pitch + k : k * pitch + line); }
 
