@@ -194,14 +194,52 @@ TEST_CASE("random convolutions and pools give the same bits fused and apart") {
   }
 }
 
+TEST_CASE("narrow 3x3 stages on a flat background give the same bits fused and apart") {
+  const auto from = [](Index low, Index high) { return low + static_cast<Index>(randint(high - low + 1, {}).item()); };
+  const auto integers = [](const Shape& shape) { return randint(3, shape).to(float32) - 1; };
+  for_each_isa([&] {
+    manual_seed(0);
+    for (int trial = 0; trial < 12; ++trial) {
+      CAPTURE(trial);
+      Index channels = trial % 4 == 3 ? 16 : 1;
+      const Index images = trial == 0 ? 170 : from(2, 7), side = from(70, 90);
+      const Tensor x =
+          integers({images, channels, side, side}) * sign(patches_on_black(images, 1, side)) + double(trial % 2);
+      nn::Sequential network;
+      for (const Index outputs : {16 * from(1, 2), 16 * from(1, 5)}) {
+        network.add(nn::Conv2d(std::exchange(channels, outputs), outputs, 3,
+                               {.padding = {from(0, 2), from(0, 1)}, .bias = trial != 1}));
+        network.add(nn::MaxPool2d(2));
+        if (from(0, 2) > 0) network.add(nn::ReLU());
+      }
+      std::vector<Tensor> inputs = network.parameters();
+      for (const Tensor& parameter : inputs) parameter.assign(integers(parameter.shape()));
+      if (trial % 3 == 2) {  // the second layer only passes error on
+        inputs[2].requires_grad(false);
+        inputs.erase(inputs.begin() + 2);
+      }
+      Tensor apart = x;
+      force_method(Method::Direct);
+      for (const nn::NamedLayer& child : network.children()) apart = (*child.layer)(apart);
+      const Tensor error = integers(apart.shape());
+      const auto expected = grad(apart, inputs, {.error = error});
+      force_method({});
+      const Tensor fused = network(x);
+      REQUIRE(same_bits(fused, apart));
+      const auto actual = grad(fused, inputs, {.error = error});
+      for (std::size_t i = 0; i < inputs.size(); ++i) CHECK(same_bits(actual[i], expected[i]));
+    }
+  });
+}
+
 TEST_CASE("the background is skipped where there is one, and only there") {
   const auto rows_for = [](const Tensor& x) {
     const detail::Stage stage{{randn({4, x.size(1), 3, 3})}, {}, {.padding = 1}, PoolOptions{}};
     return stage.apply({x}).values.elements() / 4;
   };
   CHECK(rows_for(rand({9, 1, 70, 70})) == 9 * 35 * 35);
-  CHECK(rows_for(patches_on_black(9, 1, 70)) < 9 * 35 * 35 / 5);
-  CHECK(rows_for(patches_on_black(3, 3, 101) + 0.25) < 3 * 50 * 50 / 5);
+  CHECK(rows_for(patches_on_black(9, 1, 70)) < 35 * 35 + 9 * 35 * 35 / 10);
+  CHECK(rows_for(patches_on_black(3, 3, 101) + 0.25) < 50 * 50 + 3 * 50 * 50 / 10);
 }
 
 TEST_CASE("bfloat16 stays near float32") {

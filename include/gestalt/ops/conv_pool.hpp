@@ -3,7 +3,7 @@
 // conv2d, max_pool2d and relu as one op, over whole images or over those parts that differ from a flat background.
 // Layers choose it; the result is that of the separate ops.
 
-#include <gestalt/kernels/cpu/flat_patches.hpp>
+#include <gestalt/kernels/cpu/flat_windows.hpp>
 #include <gestalt/ops/conv.hpp>
 #include <gestalt/ops/conv_pool_card.hpp>
 #include <gestalt/ops/pool.hpp>
@@ -72,12 +72,14 @@ struct Stage {
       if (needs_grad(x.values)) return std::nullopt;
       const std::optional<Index> background = cpu::find_background(both.conv, x.values.raw<float>(), x.values.layout());
       if (!background) return std::nullopt;
-      x.values = channels_last(x.values);
-      x.map = std::make_shared<cpu::PixelMap>(cpu::map_pixels(both.conv, x.values.raw<float>(), *background));
+      cpu::Foreground foreground(both.conv, channels_last(x.values).raw<float>(), *background);
+      x.values = Tensor({foreground.map.table_rows(), both.conv.in_channels, 1, 1}, float32, Layout::ChannelsLast);
+      foreground.write_table(x.values.raw<float>());
+      x.map = std::make_shared<cpu::PixelMap>(std::move(foreground.map));
     }
-    const auto patches = std::make_shared<cpu::PatchPieces>(x.map, both);
-    if (!patches->pays()) return std::nullopt;
-    return Images{fused(patches, x.values), patches->output()};
+    const auto windows = std::make_shared<cpu::TouchedWindows>(x.map, both);
+    if (!windows->pays()) return std::nullopt;
+    return Images{fused(windows, x.values), windows->output()};
   }
 
   Tensor fused(const std::shared_ptr<const kernels::cpu::Pieces>& pieces, const Tensor& x) const {
@@ -85,7 +87,8 @@ struct Stage {
     const Tensor& w = weights.weight;
     const Winners winners(pieces->whole.pool, Device::Cpu);
     const Tensor y = pool_output(pieces->whole.pool, x), input = channels_last(x);
-    const Method method = weights.method(conv, kernels::Pass::Forward);
+    const Method method =
+        pieces->reads_weights_itself() ? Method::Direct : weights.method(conv, kernels::Pass::Forward);
     pieces->forward(input.raw<float>(), {method, *weights.packed(conv, kernels::Pass::Forward, method),
                                          address_or_null<float>(bias), ending.relu, y.raw<float>(), winners.data()});
     const Saved back = needs_grad(x) ? Saved(options.feedback.defined() ? options.feedback : w) : Saved();
@@ -107,7 +110,8 @@ struct Stage {
       const Tensor dy = channels_last(error),
                    dx = wanted[0] ? Tensor(x_shape, float32, Layout::ChannelsLast) : Tensor();
       const Tensor dw = wanted[1] ? Tensor(w_shape) : Tensor(), db = wanted[2] ? Tensor({conv.out_channels}) : Tensor();
-      const Method method = kernels::cpu::choose_method(conv, kernels::Pass::InputGrad);
+      const Method method =
+          pieces->reads_weights_itself() ? Method::Direct : kernels::cpu::choose_method(conv, kernels::Pass::InputGrad);
       const auto packed = wanted[0] ? Weights{*back, scale}.packed(conv, kernels::Pass::InputGrad, method) : nullptr;
       kernels::cpu::ConvPoolBackward pass{dy.raw<float>(),
                                           winners.data(),

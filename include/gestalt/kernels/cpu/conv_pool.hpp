@@ -66,22 +66,27 @@ struct ConvPoolBackward {
   std::vector<float> sums = std::vector<float>(tasks * size);
 
   void run(Index task, const ConvPool& piece, const float* x, Index offset, float* dx, bool add_to_dx) {
+    if (dx == nullptr && dw != nullptr && ThinConvPool::applies(piece.conv, piece.pool))
+      return run(task, ThinConvPool(piece.conv, piece.pool, x), offset);
     const Buffer<float> own(size);
     std::fill_n(own.data(), size, 0.0F);
-    if (dx == nullptr && dw != nullptr && ThinConvPool::applies(piece.conv, piece.pool)) {
-      ThinConvPool(piece.conv, piece.pool, x)
-          .weight_grad(dy + offset, winners + offset, own.data(), own.data() + weight_count);
-    } else {
-      const Buffer<float> map(piece.map_values());
-      max_pool_grad(piece.pool, dy + offset, winners + offset, map.data());
-      if (db != nullptr) sum_passed({piece.pool.out_pixels(), channels}, offset, own.data() + weight_count);
-      const Finish<float> finish{.residual = add_to_dx ? dx : nullptr};
-      if (dx != nullptr) convolve(piece.conv, Pass::InputGrad, method, map.data(), *weights, dx, finish);
-      if (dw != nullptr)
-        weight_grad(piece.conv, choose_method(piece.conv, Pass::WeightGrad), x, map.data(), own.data());
-    }
-    add_values(own.data(), size, sums.data() + task * size);
+    const Buffer<float> map(piece.map_values());
+    max_pool_grad(piece.pool, dy + offset, winners + offset, map.data());
+    if (db != nullptr) sum_passed({piece.pool.out_pixels(), channels}, offset, own.data() + weight_count);
+    const Finish<float> finish{.residual = add_to_dx ? dx : nullptr};
+    if (dx != nullptr) convolve(piece.conv, Pass::InputGrad, method, map.data(), *weights, dx, finish);
+    if (dw != nullptr) weight_grad(piece.conv, choose_method(piece.conv, Pass::WeightGrad), x, map.data(), own.data());
+    add_values(own.data(), size, sums_of(task));
   }
+
+  void run(Index task, const ThinConvPool& thin, Index offset) {
+    const Buffer<float> own(size);
+    thin.weight_grad(dy + offset, winners + offset, own.data(), own.data() + weight_count);
+    add_values(own.data(), weight_count + channels, sums_of(task));
+  }
+
+  /// The weights' sums, and then the bias's.
+  float* sums_of(Index task) { return sums.data() + task * size; }
 
   void finish() {
     sum_parts(sums.data(), tasks, size, sums.data());
@@ -110,6 +115,8 @@ class Pieces {
   virtual ~Pieces() = default;
 
   virtual Index tasks() const = 0;
+  /// Whether the weights must be packed for the direct method, whichever would suit `whole`.
+  virtual bool reads_weights_itself() const { return false; }
   virtual void forward(const float* x, const ConvPoolForward& pass) const = 0;
   /// Only the weight gradient needs x, and dx may be null.
   virtual void backward(const float* x, ConvPoolBackward& pass, float* dx) const = 0;

@@ -8,6 +8,7 @@
 #include <gestalt/kernels/cpu/pool.hpp>
 
 #include <algorithm>
+#include <span>
 #include <vector>
 
 namespace gestalt::kernels::cpu {
@@ -18,18 +19,26 @@ class ThinConvPool {
     return halves(pool) && conv.groups == 1 && conv.in_channels <= 4 && conv.in_channels * conv.taps() <= 32;
   }
 
-  ThinConvPool(const Conv& conv, const Pool& pool, const float* x) : conv_(conv), x_(x), corners_(pool.out_pixels()) {
+  ThinConvPool(const Conv& conv, const Pool& pool, const float* x) : conv_(conv), x_(x), listed_(pool.out_pixels()) {
     const auto overhangs = [](const Slide& slide) { return slide.terms() < slide.out * slide.kernel; };
     if (overhangs(conv.y) || overhangs(conv.x)) x_ = (padded_ = write_out_padding(conv_, x)).data();
     down_ = offset_of(conv.y.stride, 0), across_ = offset_of(0, conv.x.stride);
     for (Index image = 0; image < pool.batch; ++image) {
       for (Index row = 0; row < pool.y.out; ++row) {
         const Index first = offset_of(image * conv_.y.in, 0) + 2 * row * down_;
-        for (Index column = 0; column < pool.x.out; ++column)
-          corners_.data()[windows_++] = first + 2 * column * across_;
+        for (Index column = 0; column < pool.x.out; ++column) listed_.data()[windows_++] = first + 2 * column * across_;
       }
     }
   }
+
+  /// For some windows of one image, which needs no padding. `corners` are the offsets of their first inputs.
+  ThinConvPool(const Conv& conv, const float* x, std::span<const Index> corners)
+      : conv_(conv),
+        x_(x),
+        corners_(corners.data()),
+        windows_(std::ssize(corners)),
+        down_(offset_of(conv.y.stride, 0)),
+        across_(offset_of(0, conv.x.stride)) {}
 
   /// The weights are packed for the direct method.
   void forward(const PackedWeights& weights, const float* bias, bool relu, float* y, Winner* winners) const {
@@ -115,7 +124,7 @@ class ThinConvPool {
     }
   };
 
-  Layout layout() const { return {x_, corners_.data(), down_, across_, conv_.out_channels}; }
+  Layout layout() const { return {x_, corners_, down_, across_, conv_.out_channels}; }
   Index offset_of(Index row, Index column) const { return (row * conv_.x.in + column) * conv_.in_channels; }
   Index term_offset(Index channel, Index tap) const {
     return offset_of(tap / conv_.x.kernel * conv_.y.dilation, tap % conv_.x.kernel * conv_.x.dilation) + channel;
@@ -124,7 +133,8 @@ class ThinConvPool {
   Conv conv_;  // without padding
   const float* x_;
   Buffer<float> padded_;
-  Buffer<Index> corners_;
+  Buffer<Index> listed_;
+  const Index* corners_ = listed_.data();
   Index windows_ = 0, down_, across_;
 };
 

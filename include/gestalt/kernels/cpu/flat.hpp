@@ -1,44 +1,46 @@
 #pragma once
 
 // Images that are mostly one flat background. Equal patches give equal outputs, so each is worth computing only
-// once. Such images are kept as a table of pixels, and a map from places to its rows. The background's few rows come
-// first and are shared by all images; going back, they collect the errors of every place that they stand for.
+// once. Such images are kept as a table of pixels: first one whole image with nothing in it, and then those pixels of
+// each image that differ from it. Going back, the empty image collects the errors of every place that it stands for.
 
 #include <gestalt/core/random.hpp>
 #include <gestalt/kernels/cpu/conv_pool.hpp>
 
 #include <algorithm>
 #include <cstdint>
-#include <cstring>
 #include <limits>
 #include <optional>
-#include <span>
 #include <vector>
 
 namespace gestalt::kernels::cpu {
 
-/// A row of the table.
-using PixelId = std::int32_t;
-inline constexpr PixelId zero_padding = -1;
-
+/// Where the pixels of a table belong.
 struct PixelMap {
-  struct Own {
-    std::int32_t row, column;
-    PixelId id;
+  /// Neighbours in a row.
+  struct Strip {
+    std::int32_t row, column, length;
   };
 
   Index height, width, channels;
-  Index table_rows = 0, shared_rows = 0;
-  /// What an image with nothing in it has at each place. Padding makes its border differ from its middle.
-  std::vector<PixelId> background{};
-  /// For each image, the places that differ from that.
-  std::vector<std::vector<Own>> own{};
+  /// For each image, the places that differ from the empty one, in the table's order.
+  std::vector<std::vector<Strip>> own{};
+  /// Each image's first row in the table, and then the table's end.
+  std::vector<Index> first{};
 
-  /// Only the first map has no shared rows.
-  bool is_of_images() const { return shared_rows == 0; }
+  void count_rows() {
+    first = {height * width};
+    for (const std::vector<Strip>& strips : own) {
+      first.push_back(first.back());
+      for (const Strip& strip : strips) first.back() += strip.length;
+    }
+  }
+
   Index images() const { return std::ssize(own); }
-  /// Tasks take whole images, so no two add to the same row of their own.
-  Index tasks() const { return std::min<Index>(images(), 16); }
+  Index table_rows() const { return first.back(); }
+  /// Each task pays for a whole image or two, so it should take many.
+  Index tasks() const { return std::min(images(), std::clamp<Index>(images() / 32, 4, 64)); }
+  Range images_of(Index task) const { return piece_of(images(), tasks(), task); }
 };
 
 /// Finds the background from a few samples: a pixel that fills most of the patches that a first layer would see.
@@ -46,7 +48,7 @@ inline std::optional<Index> find_background(const Conv& conv, const float* x, La
   constexpr Index samples = 64, least_flat = 40, least_pixels = 4096;
   const Size2 patch{conv.y.reach() + 3, conv.x.reach() + 3};
   if (conv.y.in < 4 * patch.h || conv.x.in < 4 * patch.w || conv.in_pixels() < least_pixels ||
-      conv.in_pixels() > std::numeric_limits<PixelId>::max()) {
+      conv.y.in * conv.x.in > std::numeric_limits<std::int32_t>::max()) {
     return std::nullopt;
   }
   const Index channels = conv.in_channels, plane = layout == Layout::ChannelsLast ? 1 : conv.y.in * conv.x.in;
@@ -72,186 +74,177 @@ inline std::optional<Index> find_background(const Conv& conv, const float* x, La
   return std::nullopt;
 }
 
-/// The map whose table is x itself.
-inline PixelMap map_pixels(const Conv& conv, const float* x, Index background) {
-  const Index channels = conv.in_channels, width = conv.x.in, length = width * channels;
-  PixelMap map{conv.y.in, width, channels, conv.in_pixels()};
-  map.background.assign(map.height * width, static_cast<PixelId>(background));
-  map.own.resize(conv.batch);
-  std::vector<float> blank(length);
-  for (Index i = 0; i < length; ++i) blank[i] = x[background * channels + i % channels];
-  parallel_for(conv.batch, [&](Index image) {
-    std::vector<PixelMap::Own> own;
-    own.reserve(map.background.size() / 4);
-    vectorized([&]<class V>() GESTALT_INLINE {
-      for (std::int32_t row = 0; row < map.height; ++row) {
-        const Index first = conv.in_pixel(image, row, 0);
-        const float* const line = x + first * channels;
-        std::int32_t column = 0;  // the first that is not yet listed
-        for (Index i = 0; i < length; i += V::lanes) {
-          const V difference = V::load(line + i, length - i) - V::load(blank.data() + i, length - i);
-          for (unsigned lanes = difference.nonzero_lanes(); lanes != 0; lanes &= lanes - 1) {
-            const Index value = i + __builtin_ctz(lanes);
-            if (value < column * channels) continue;
-            column = static_cast<std::int32_t>(channels == 1 ? value : value / channels);
-            own.push_back({row, column, static_cast<PixelId>(first + column)});
-            ++column;
-          }
-        }
+/// Takes images apart. They are channels last, and `background` is one of their pixels.
+class Foreground {
+ public:
+  Foreground(const Conv& conv, const float* x, Index background)
+      : map{conv.y.in, conv.x.in, conv.in_channels}, blank_(conv.x.in * conv.in_channels), values_(conv.batch) {
+    for (Index i = 0; i < std::ssize(blank_); ++i) blank_[i] = x[background * map.channels + i % map.channels];
+    map.own.resize(conv.batch);
+    parallel_for(conv.batch, [&](Index image) {
+      const float* const pixels = x + conv.in_pixel(image, 0, 0) * map.channels;
+      map.own[image] = find_strips(pixels);
+      Index count = 0;
+      for (const auto& strip : map.own[image]) count += strip.length * map.channels;
+      values_[image].reserve(count);
+      for (const auto& [row, column, length] : map.own[image]) {
+        const float* const from = pixels + (row * map.width + column) * map.channels;
+        values_[image].insert(values_[image].end(), from, from + length * map.channels);
       }
     });
-    map.own[image].assign(own.begin(), own.end());
-  });
-  return map;
-}
-
-/// The ids of one image at a time, inside a margin of padding.
-class IdImage {
- public:
-  IdImage(const PixelMap& map, Size2 corner, Size2 least_size)
-      : map_(map),
-        corner_(corner),
-        pitch_(std::max(least_size.w, corner.w + map.width)),
-        ids_(std::max(least_size.h, corner.h + map.height) * pitch_, zero_padding) {
-    for (Index row = 0; row < map.height; ++row) std::copy_n(&map.background[row * map.width], map.width, &at(row, 0));
+    map.count_rows();
   }
 
-  void show(Index image) {
-    if (shown_ >= 0) {
-      for (const PixelMap::Own& own : map_.own[shown_])
-        at(own.row, own.column) = map_.background[own.row * map_.width + own.column];
-    }
-    shown_ = image;
-    for (const PixelMap::Own& own : map_.own[image]) at(own.row, own.column) = own.id;
+  void write_table(float* table) const {
+    for (Index row = 0; row < map.height; ++row) table = std::ranges::copy(blank_, table).out;
+    for (const std::vector<float>& values : values_) table = std::ranges::copy(values, table).out;
   }
 
-  /// `first` counts from the margin's corner.
-  void copy_patch(Size2 first, Size2 size, PixelId* to) const {
-    const PixelId* from = &ids_[first.h * pitch_ + first.w];
-    for (Index row = 0; row < size.h; ++row, from += pitch_) {
-      Index column = 0;
-      for (; column + 2 <= size.w; column += 2) std::memcpy(to + column, from + column, 2 * sizeof(PixelId));
-      if (column < size.w) to[column] = from[column];
-      to += size.w;
-    }
-  }
+  PixelMap map;
 
  private:
-  PixelId& at(Index row, Index column) { return ids_[(corner_.h + row) * pitch_ + corner_.w + column]; }
-
-  const PixelMap& map_;
-  Size2 corner_;
-  Index pitch_, shown_ = -1;
-  std::vector<PixelId> ids_;
-};
-
-/// The processor cannot guess where ids lead, so loops ask for the pixel that lies this far ahead.
-inline constexpr Index ids_ahead = 72;
-
-GESTALT_INLINE inline void fetch_pixel(const float* table, Index channels, PixelId id) {
-  for (Index c = 0; c < channels; c += 16) __builtin_prefetch(table + std::max(id, 0) * channels + c);
-}
-
-inline void gather_pixels(const float* table, Index channels, const PixelId* ids, Index count, float* to) {
-  const std::vector<float> zeros(channels);
-  vectorized([=, blank = zeros.data()]<class V>() GESTALT_INLINE {
-    for (Index i = 0; i < count; ++i) {
-      fetch_pixel(table, channels, ids[std::min(i + ids_ahead, count - 1)]);
-      const float* const from = ids[i] == zero_padding ? blank : table + ids[i] * channels;
-      for_each_vector<V>(channels, [&](Index c, Index width) GESTALT_INLINE {
-        V::load(from + c, width).store(to + i * channels + c, width);
-      });
-    }
-  });
-}
-
-/// Where a patch begins. It may reach into the padding.
-struct Corner {
-  std::int32_t image, row, column;
-};
-
-/// Gathers without ids, from a table that is still the images themselves.
-inline void cut_patches(const Conv& conv, const float* x, std::span<const Corner> corners, Size2 size, float* patches) {
-  vectorized([=, channels = conv.in_channels]<class V>() GESTALT_INLINE {
-    const Index pitch = size.w * channels;
-    float* patch = patches;
-    for (const Corner& corner : corners) {
-      const Range rows = Range{0, conv.y.in}.within({corner.row, corner.row + size.h});
-      const Range columns = Range{0, conv.x.in}.within({corner.column, corner.column + size.w});
-      if (rows.size() * columns.size() < size.h * size.w) std::fill_n(patch, size.h * pitch, 0.0F);
-      for (Index row = rows.first; row < rows.end; ++row) {
-        const float* const from = x + conv.in_pixel(corner.image, row, columns.first) * channels;
-        float* const to = patch + (row - corner.row) * pitch + (columns.first - corner.column) * channels;
-        for_each_vector<V>(columns.size() * channels,
-                           [&](Index i, Index width) GESTALT_INLINE { V::load(from + i, width).store(to + i, width); });
-      }
-      patch += size.h * pitch;
-    }
-  });
-}
-
-/// The backward rule of gathering. Each task has a copy of the shared rows, and the copies meet at the end.
-class TableErrors {
- public:
-  TableErrors(const PixelMap& map, Index tasks, float* table)
-      : table_(table),
-        channels_(map.channels),
-        shared_rows_(map.shared_rows),
-        tasks_(tasks),
-        shared_(tasks * map.shared_rows * map.channels) {
-    clear_values(table, map.table_rows * channels_);
-  }
-
-  void add(Index task, const PixelId* ids, Index count, const float* errors) {
-    float* const shared = shared_.data() + task * shared_rows_ * channels_;
-    vectorized([=, table = table_, channels = channels_, shared_rows = shared_rows_]<class V>() GESTALT_INLINE {
-      for (Index i = 0; i < count; ++i) {
-        fetch_pixel(table, channels, ids[std::min(i + ids_ahead, count - 1)]);
-        if (ids[i] == zero_padding) continue;
-        float* const to = (ids[i] < shared_rows ? shared : table) + ids[i] * channels;
-        for_each_vector<V>(channels, [&](Index c, Index width) GESTALT_INLINE {
-          (V::load(to + c, width) + V::load(errors + i * channels + c, width)).store(to + c, width);
+  /// Short gaps are bridged: the next layer's windows would span them anyway.
+  std::vector<PixelMap::Strip> find_strips(const float* pixels) const {
+    std::vector<PixelMap::Strip> strips;
+    strips.reserve(map.height);
+    const auto add = [&](std::int32_t row, Index first_value, Index last_value) {
+      const auto first = static_cast<std::int32_t>(map.channels == 1 ? first_value : first_value / map.channels);
+      const auto last = static_cast<std::int32_t>(map.channels == 1 ? last_value : last_value / map.channels);
+      if (strips.empty() || strips.back().row != row || first > strips.back().column + strips.back().length + 2)
+        strips.push_back({row, first, 0});
+      strips.back().length = last + 1 - strips.back().column;
+    };
+    vectorized([&, blank = blank_.data(), length = std::ssize(blank_)]<class V>() GESTALT_INLINE {
+      for (std::int32_t row = 0; row < map.height; ++row) {
+        const float* const line = pixels + row * length;
+        for_each_vector<V>(length, [&](Index i, Index width) GESTALT_INLINE {
+          __builtin_prefetch(line + i + 512);
+          const unsigned lanes = (V::load(line + i, width) - V::load(blank + i, width)).nonzero_lanes();
+          if (lanes != 0) add(row, i + __builtin_ctz(lanes), i + 31 - __builtin_clz(lanes));
         });
       }
     });
+    return strips;
   }
 
-  void finish() const { sum_parts(shared_.data(), tasks_, shared_rows_ * channels_, table_); }
-
- private:
-  float* table_;
-  Index channels_, shared_rows_, tasks_;
-  std::vector<float> shared_;
+  std::vector<float> blank_;  // one row
+  std::vector<std::vector<float>> values_;
 };
 
-/// Calls visit(task, ids, offset in the whole images) for each image.
-template <class Visit>
-void for_each_image(const PixelMap& map, const Visit& visit) {
-  parallel_for(map.tasks(), [&](Index task) {
-    IdImage ids(map, 0, 0);
-    std::vector<PixelId> all(map.background.size());
-    const Range images = piece_of(map.images(), map.tasks(), task);
-    for (Index image = images.first; image < images.end; ++image) {
-      ids.show(image);
-      ids.copy_patch(0, {map.height, map.width}, all.data());
-      visit(task, all, image * std::ssize(all) * map.channels);
+/// Room for one whole image inside a margin of zeros, where the images of a table appear in turn.
+class Canvas {
+ public:
+  /// `size` includes the margin, which puts the image's first pixel at `corner`. Without an image, it is all zeros.
+  Canvas(const PixelMap& map, Size2 corner, Size2 size, const float* image = nullptr)
+      : map_(map),
+        pitch_(size.w * map.channels),
+        values_(size.h * pitch_),
+        origin_(values_.data() + corner.h * pitch_ + corner.w * map.channels) {
+    float* written = values_.data();
+    for (Index row = 0; image != nullptr && row < map.height; ++row) {
+      std::fill(written, origin_ + row * pitch_, 0.0F);
+      written = std::copy_n(image + row * line(), line(), origin_ + row * pitch_);
     }
-  });
+    std::fill(written, values_.data() + size.h * pitch_, 0.0F);
+  }
+
+  float* data() const { return values_.data(); }
+
+  void add_whole(const float* image) const {
+    for (Index row = 0; row < map_.height; ++row) add_values(image + row * line(), line(), origin_ + row * pitch_);
+  }
+  void read_whole(float* image) const {
+    for (Index row = 0; row < map_.height; ++row) std::copy_n(origin_ + row * pitch_, line(), image + row * line());
+  }
+
+  /// On a canvas that holds the empty image, these two put up an image and take it down again.
+  void show(Index image, const float* table) const {
+    for_each_own(image, [table]<class V>(const Place& at)
+                            GESTALT_INLINE { V::load(table + at.own, at.width).store(at.canvas, at.width); });
+  }
+  void hide(Index image, const float* table) const {
+    for_each_own(image, [table]<class V>(const Place& at)
+                            GESTALT_INLINE { V::load(table + at.empty, at.width).store(at.canvas, at.width); });
+  }
+
+  /// A canvas of errors sums those of the empty image. Between these two calls, what falls on an image's own pixels
+  /// is counted apart, and it ends up in their rows of the table.
+  void set_aside(Index image, float* table) const {
+    for_each_own(image, [table]<class V>(const Place& at) GESTALT_INLINE {
+      V::load(at.canvas, at.width).store(table + at.own, at.width);
+      V(0.0F).store(at.canvas, at.width);
+    });
+  }
+  void swap_back(Index image, float* table) const {
+    for_each_own(image, [table]<class V>(const Place& at) GESTALT_INLINE {
+      const V aside = V::load(table + at.own, at.width);
+      V::load(at.canvas, at.width).store(table + at.own, at.width);
+      aside.store(at.canvas, at.width);
+    });
+  }
+
+ private:
+  /// One vector of an image's own values: on the canvas, in the table, and in the table's empty image.
+  struct Place {
+    float* canvas;
+    Index own, empty, width;
+  };
+
+  Index line() const { return map_.width * map_.channels; }
+
+  template <class Visit>
+  void for_each_own(Index image, const Visit& visit) const {
+    vectorized([visit, strips = std::span(map_.own[image]), first = map_.first[image], channels = map_.channels,
+                origin = origin_, pitch = pitch_, line = line()]<class V>() GESTALT_INLINE {
+      Index own = first * channels;
+      for (const PixelMap::Strip strip : strips) {
+        float* const canvas = origin + strip.row * pitch + strip.column * channels;
+        const Index empty = strip.row * line + strip.column * channels;
+        for_each_vector<V>(strip.length * channels, [&](Index i, Index width) GESTALT_INLINE {
+          visit.template operator()<V>(Place{canvas + i, own + i, empty + i, width});
+        });
+        own += strip.length * channels;
+      }
+    });
+  }
+
+  const PixelMap& map_;
+  Index pitch_;
+  Buffer<float> values_;
+  float* origin_;
+};
+
+/// Runs task(number, where to leave its errors of the empty image), and sums those into the table.
+inline void collect_empty_errors(const PixelMap& map, float* table, const std::function<void(Index, float*)>& task) {
+  const Index size = map.first.front() * map.channels;
+  const Buffer<float> parts(map.tasks() * size);
+  parallel_for(map.tasks(), [&](Index i) { task(i, parts.data() + i * size); });
+  sum_parts(parts.data(), map.tasks(), size, table);
 }
 
 /// Writes the images out in full.
 inline void expand(const PixelMap& map, const float* table, float* images) {
-  for_each_image(map, [&](Index, const std::vector<PixelId>& ids, Index offset) {
-    gather_pixels(table, map.channels, ids.data(), std::ssize(ids), images + offset);
+  parallel_for(map.images(), [&](Index image) {
+    float* const whole = images + image * map.first.front() * map.channels;
+    std::copy_n(table, map.first.front() * map.channels, whole);
+    const float* from = table + map.first[image] * map.channels;
+    for (const auto& [row, column, length] : map.own[image]) {
+      std::copy_n(from, length * map.channels, whole + (row * map.width + column) * map.channels);
+      from += length * map.channels;
+    }
   });
 }
 
 inline void expand_grad(const PixelMap& map, const float* images, float* table) {
-  TableErrors errors(map, map.tasks(), table);
-  for_each_image(map, [&](Index task, const std::vector<PixelId>& ids, Index offset) {
-    errors.add(task, ids.data(), std::ssize(ids), images + offset);
+  collect_empty_errors(map, table, [&](Index task, float* empty) {
+    const Canvas errors(map, 0, {map.height, map.width});
+    for (Index image = map.images_of(task).first; image < map.images_of(task).end; ++image) {
+      errors.set_aside(image, table);
+      errors.add_whole(images + image * map.first.front() * map.channels);
+      errors.swap_back(image, table);
+    }
+    errors.read_whole(empty);
   });
-  errors.finish();
 }
 
 }  // namespace gestalt::kernels::cpu
