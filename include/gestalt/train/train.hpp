@@ -10,6 +10,7 @@
 #include <cmath>
 #include <filesystem>
 #include <functional>
+#include <limits>
 #include <numeric>
 #include <utility>
 #include <vector>
@@ -38,6 +39,8 @@ struct TrainOptions {
   optim::Schedule schedule = optim::constant();
   /// Ends the run after this many epochs without a better score; 0 never does.
   Index patience = 0;
+  /// A score that no later epoch could beat, such as an accuracy of 1, ends the run too.
+  double perfect_score = std::numeric_limits<double>::infinity();
   /// Written after each epoch and every `checkpoint_seconds`. If it exists, the run goes on from it.
   std::filesystem::path checkpoint{};
   double checkpoint_seconds = 60;
@@ -148,8 +151,8 @@ class Trainer {
       assign_state(best_, model_.state_dict());
     }
     history_.epochs.push_back(record);
-    history_.finished =
-        epoch + 1 >= options_.epochs || (options_.patience > 0 && epoch - history_.best_epoch >= options_.patience);
+    history_.finished = epoch + 1 >= options_.epochs || record.score >= options_.perfect_score ||
+                        (options_.patience > 0 && epoch - history_.best_epoch >= options_.patience);
   }
 
   void save() {

@@ -22,6 +22,11 @@ struct Question {
   /// location map.
   Answer answer(Scene scene) const {
     std::ranges::stable_sort(scene, {}, [&](const Placed& object) { return rank_of(object); });
+    return listed(scene);
+  }
+
+  /// In the order in which the objects stand in the scene.
+  Answer listed(const Scene& scene) const {
     Answer all;
     for (const Placed& object : scene) std::ranges::copy(said_of(object), std::back_inserter(all));
     return all;
@@ -39,13 +44,13 @@ struct Question {
     return chance;
   }
 
- private:
   Answer said_of(const Placed& object) const {
     Answer values;
     for (const Attribute attribute : attributes) values.push_back(object.values.at(attribute));
     return values;
   }
 
+ private:
   Answer rank_of(const Placed& object) const { return map ? Answer{object.values.at(*map)} : said_of(object); }
 };
 

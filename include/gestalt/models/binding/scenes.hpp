@@ -25,6 +25,13 @@ struct Design {
   /// Cells lie a whole number of the pathways' pooling strides apart, so that an object looks the same in each.
   static constexpr Index margin = 8, pitch = 48;
   Index side() const { return pitch * grid - 4; }
+
+  void check() const {
+    require(1 <= grid && grid <= 16, "a design needs a grid of 1 to 16 cells a side, got ", grid);
+    const Index cells = corners_only && grid > 1 ? 4 : grid * grid;
+    require(1 <= objects && objects <= cells, "cannot put ", objects, " objects into ", cells, " cells");
+    require(0 <= scenes && scenes <= 10'000'000, "a design needs 0 to 10 million scenes, got ", scenes);
+  }
 };
 
 /// That of the paper's table 1 to 6.
@@ -81,15 +88,10 @@ inline Scene draw_lots(const Design& design, const Wardrobe& wardrobe, const std
 
 /// A scene with a shared value, where the design allows none, is drawn again whole.
 inline std::vector<Scene> make_scenes(const Design& design, const Wardrobe& wardrobe, std::uint64_t seed) {
-  require(1 <= design.grid && design.grid <= 16, "make_scenes: needs a grid of 1 to 16 cells a side, got ",
-          design.grid);
+  design.check();
   const std::vector<Index> cells = detail::open_cells(design);
-  require(1 <= design.objects && design.objects <= std::ssize(cells), "make_scenes: cannot put ", design.objects,
-          " objects into ", cells.size(), " cells");
   require(!wardrobe.empty() && std::ranges::none_of(wardrobe, &std::vector<Object>::empty),
           "make_scenes: needs at least one kind, and an object of each");
-  require(0 <= design.scenes && design.scenes <= 10'000'000, "make_scenes: needs 0 to 10 million scenes, got ",
-          design.scenes);
   std::vector<Scene> scenes(design.scenes);
   parallel_for(design.scenes, [&](Index i) {
     Random random{RandomStream(seed).bits(i)};
@@ -114,12 +116,17 @@ inline Tensor paint(const Design& design, const Wardrobe& wardrobe, const std::v
       const Index top = Design::margin + Design::pitch * (values[Location] / design.grid);
       const Index left = Design::margin + Design::pitch * (values[Location] % design.grid);
       require(top + object_side <= side, "paint: cell ", values[Location], " is outside the grid");
-      for (Index pixel = 0; const float grey : wardrobe.at(values[Identity]).at(exemplar).pixels) {
-        Index y = pixel / object_side, x = pixel % object_side;
-        ++pixel;
-        for (Index turn = 0; turn < values[Orientation]; ++turn)
-          x = std::exchange(y, object_side - 1 - x);  // to the left
-        picture[(top + y) * side + left + x] = grey;
+      constexpr Index last = object_side - 1;
+      // For each quarter turn to the left: which pixel comes to the top left, and the steps down and across from it.
+      constexpr Index turns[4][3] = {{0, object_side, 1},
+                                     {last, -1, object_side},
+                                     {last * object_side + last, -object_side, -1},
+                                     {last * object_side, 1, -object_side}};
+      const auto [first, down, across] = turns[values[Orientation] % 4];
+      const float* const pixels = wardrobe.at(values[Identity]).at(exemplar).pixels.data() + first;
+      for (Index y = 0; y < object_side; ++y) {
+        float* const row = picture + (top + y) * side + left;
+        for (Index x = 0; x < object_side; ++x) row[x] = pixels[y * down + x * across];
       }
     }
   });

@@ -1,0 +1,157 @@
+#pragma once
+
+// Trains a pathway on pictures, or shared layers on the features of two frozen pathways.
+
+#include <gestalt/models/binding/networks.hpp>
+#include <gestalt/models/binding/readout.hpp>
+#include <gestalt/models/binding/world.hpp>
+#include <gestalt/train/train.hpp>
+
+#include <chrono>
+#include <functional>
+#include <numeric>
+#include <vector>
+
+namespace gestalt::binding {
+
+struct Recipe {
+  double learning_rate = 0.001;
+  Index batch_size = 256;
+  /// The stopping rule: so many epochs without a better validation accuracy, or so many in all. The best epoch counts.
+  Index patience = 20, most_epochs = 300;
+};
+
+struct Lesson {
+  Question question;
+  Output output = Output::Joint;
+  Recipe recipe{};
+  std::uint64_t seed = 0;
+  Device device = Device::Cpu;
+  /// Called after each step. It may throw, to stop.
+  std::function<void(const Progress&)> on_progress{};
+};
+
+/// Accuracies run from 0 to 1, and a scene counts only if all its objects are right.
+struct Scores {
+  double validation_accuracy = 0, test_accuracy = 0;
+  double novel_accuracy = 0;  // on objects that training never saw
+  Ceilings ceilings{};        // on the test scenes
+  Index outputs = 0, epochs = 0, best_epoch = 0;
+  double seconds = 0;
+  std::vector<Index> curve{};  // the validation scenes that it got right after each epoch
+};
+
+struct Trained {
+  nn::Sequential body;
+  nn::Linear output;
+  Readout readout;
+  Scores scores{};
+
+  nn::Sequential whole() const { return nn::Sequential().add("body", body).add("output", output); }
+};
+
+/// What a network reads of some scenes, by their numbers.
+using Inputs = std::function<Tensor(std::span<const Index>)>;
+
+namespace detail {
+
+inline void for_each_batch(const Range& part, const std::function<void(std::span<const Index>)>& visit) {
+  constexpr Index batch = 256;
+  const NoGrad no_grad;
+  for (Index first = part.first; first < part.end; first += batch) {
+    std::vector<Index> numbers(std::min(batch, part.end - first));
+    std::iota(numbers.begin(), numbers.end(), first);
+    visit(numbers);
+  }
+}
+
+inline double accuracy_on(const World& world, const Range& part, const Inputs& inputs, const Trained& network) {
+  Index right = 0;
+  for_each_batch(part, [&](std::span<const Index> numbers) {
+    for (Index i = 0; const Answer& said : network.readout.answers(network.output(network.body(inputs(numbers)))))
+      right += network.readout.is_right(said, world.scenes[numbers[i++]]) ? 1 : 0;
+  });
+  return static_cast<double>(right) / static_cast<double>(part.size());
+}
+
+inline Index width_of(const nn::Sequential& body, const Inputs& inputs) {
+  const nn::Frozen frozen(body);
+  const Tensor features = body(inputs(std::array<Index, 1>{0}));
+  require(features.rank() == 2, "binding: a body must give one vector for each scene, got shape ", features.shape());
+  return features.size(1);
+}
+
+inline Trained fit(const World& world, const Inputs& inputs, const nn::Sequential& body, const Lesson& lesson) {
+  const auto start = std::chrono::steady_clock::now();
+  const Readout readout = Readout::for_scenes(lesson.question, lesson.output, world.scenes_of(world.training));
+  body.to(lesson.device);
+  Trained network{body, glorot(nn::Linear(width_of(body, inputs), readout.outputs())), readout};
+  const nn::Sequential whole = network.whole();
+  whole.to(lesson.device);
+
+  // A batch's targets are its scenes' numbers: which outputs are right can depend on the logits.
+  const auto fetch = [&](std::span<const Index> numbers) {
+    return Batch{inputs(numbers), generate({std::ssize(numbers)}, int64, [&](Index i) { return numbers[i]; })};
+  };
+  const auto loss = [&](const Batch& batch, double /*done*/) {
+    std::vector<Scene> scenes;
+    for (const Index number : batch.targets.values<std::int64_t>()) scenes.push_back(world.scenes[number]);
+    return readout.loss(network.output(body(batch.inputs)), scenes);
+  };
+  const auto accuracy = [&](const Range& part) { return accuracy_on(world, part, inputs, network); };
+  const auto report = [&](const Progress& progress) {
+    if (lesson.on_progress) lesson.on_progress(progress);
+    return true;
+  };
+  optim::Adam adam(whole.parameters(), {.learning_rate = lesson.recipe.learning_rate});
+  const History history =
+      train(whole, adam, {{world.training.end, fetch}, loss, [&] { return accuracy(world.validation); }},
+            {.epochs = lesson.recipe.most_epochs,
+             .batch_size = lesson.recipe.batch_size,
+             .seed = lesson.seed,
+             .patience = lesson.recipe.patience,
+             .perfect_score = 1,
+             .on_progress = report});
+  whole.requires_grad(false);
+  network.scores = {history.epochs[history.best_epoch].score,
+                    accuracy(world.test),
+                    accuracy(world.novel),
+                    readout.ceilings(world.scenes_of(world.training), world.scenes_of(world.test)),
+                    readout.outputs(),
+                    std::ssize(history.epochs),
+                    history.best_epoch + 1,
+                    std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count()};
+  for (const EpochRecord& epoch : history.epochs)
+    network.scores.curve.push_back(std::lround(epoch.score * static_cast<double>(world.validation.size())));
+  return network;
+}
+
+}  // namespace detail
+
+/// `body` is any network from pictures to a vector, such as `pathway_layers`. It gets an output layer, and ends frozen.
+inline Trained train_pathway(const World& world, const nn::Sequential& body, const Lesson& lesson) {
+  const auto pictures = [&](std::span<const Index> numbers) { return world.pictures(numbers).to(lesson.device); };
+  return detail::fit(world, pictures, body, lesson);
+}
+
+/// A trained pathway's last hidden layer, for every scene of the world.
+inline Tensor features_of(const World& world, const nn::Sequential& body) {
+  const nn::Frozen frozen(body);
+  std::vector<Tensor> parts;
+  detail::for_each_batch({0, std::ssize(world.scenes)}, [&](std::span<const Index> numbers) {
+    parts.push_back(body(world.pictures(numbers).to(body.device())));
+  });
+  return concatenate(parts);
+}
+
+/// `shared` reads both pathways' features, side by side.
+inline Trained train_pair(const World& world, const Tensor& first, const Tensor& second, const nn::Sequential& shared,
+                          const Lesson& lesson) {
+  const Tensor both = concatenate({first, second}, 1).to(lesson.device);
+  require(both.size(0) == std::ssize(world.scenes), "train_pair: needs features of all ", world.scenes.size(),
+          " scenes, got shape ", both.shape());
+  return detail::fit(
+      world, [&](std::span<const Index> numbers) { return gather_rows(both, numbers); }, shared, lesson);
+}
+
+}  // namespace gestalt::binding
