@@ -24,8 +24,9 @@ class FusedChain {
   explicit FusedChain(std::span<const NamedLayer> layers, detail::Fused ending = {})
       : layers_(layers), ending_(std::move(ending)) {}
 
-  Tensor run(const Tensor& input) && {
-    detail::Images x{input};
+  Tensor run(const Tensor& input) && { return std::move(*this).run(detail::Images{input}); }
+
+  Tensor run(detail::Images x) && {
     while (next_ < layers_.size()) {
       first_ = next_;
       try {
@@ -69,7 +70,7 @@ class FusedChain {
       stage.ending.relu = stage.ending.relu || take<ReLU>() != nullptr;  // ReLU and max commute
     }
     // On a flat background, this pool and those after it see many ties and near ties.
-    if (first_ == 0) exact_ties_ = stage.sees_flat_background(x.values);
+    if (first_ == 0) exact_ties_ = x.map || stage.sees_flat_background(x.values);
     stage.weights.exact_ties = exact_ties_;
     return stage;
   }

@@ -9,7 +9,10 @@
 #include <gestalt/ops/pool.hpp>
 
 #include <memory>
+#include <numeric>
 #include <optional>
+#include <span>
+#include <vector>
 
 namespace gestalt::detail {
 
@@ -17,6 +20,13 @@ namespace gestalt::detail {
 struct Images {
   Tensor values;
   std::shared_ptr<const kernels::cpu::PixelMap> map{};
+
+  static Images of(const kernels::cpu::Foreground& foreground, std::span<const Index> chosen) {
+    const auto map = std::make_shared<kernels::cpu::PixelMap>(foreground.map_of(chosen));
+    const Tensor table({map->table_rows(), map->channels, 1, 1}, float32, Layout::ChannelsLast);
+    foreground.write_table(chosen, table.raw<float>());
+    return {table, map};
+  }
 
   Shape shape() const { return map ? Shape{map->images(), map->channels, map->height, map->width} : values.shape(); }
 
@@ -72,10 +82,14 @@ struct Stage {
       if (needs_grad(x.values)) return std::nullopt;
       const std::optional<Index> background = cpu::find_background(both.conv, x.values.raw<float>(), x.values.layout());
       if (!background) return std::nullopt;
-      cpu::Foreground foreground(both.conv, channels_last(x.values).raw<float>(), *background);
-      x.values = Tensor({foreground.map.table_rows(), both.conv.in_channels, 1, 1}, float32, Layout::ChannelsLast);
-      foreground.write_table(x.values.raw<float>());
-      x.map = std::make_shared<cpu::PixelMap>(std::move(foreground.map));
+      const Tensor images = channels_last(x.values);
+      const Index channels = both.conv.in_channels;
+      cpu::Foreground foreground({both.conv.y.in, both.conv.x.in},
+                                 {images.raw<float>() + *background * channels, static_cast<std::size_t>(channels)});
+      foreground.add(images.raw<float>(), both.conv.batch);
+      std::vector<Index> all(both.conv.batch);
+      std::iota(all.begin(), all.end(), 0);
+      x = Images::of(foreground, all);
     }
     const auto windows = std::make_shared<cpu::TouchedWindows>(x.map, both);
     if (!windows->pays()) return std::nullopt;

@@ -20,15 +20,13 @@ inline bool is_narrow(const Conv& conv, const Pool& pool) {
          conv.out_channels % active_lanes() == 0;
 }
 
-/// Memory that the next image will need. Asked for a line at a time, it arrives while the processor is busy.
-struct Upcoming {
-  const float *next = nullptr, *end = nullptr;
-
-  GESTALT_INLINE void fetch_line() {
-    __builtin_prefetch(next, 0, 2);
-    next += next < end ? 16 : 0;
-  }
-};
+/// Asks for some more of what the next image will need, so that it arrives while the processor is busy.
+template <int Lines>
+GESTALT_INLINE inline void fetch_ahead(std::uintptr_t& next) {
+  // NOLINTNEXTLINE(performance-no-int-to-ptr): it may run past the table's end, which a pointer may not
+  GESTALT_UNROLL for (int line = 0; line < Lines; ++line, next += 64)
+      __builtin_prefetch(reinterpret_cast<const void*>(next), 0, 2);
+}
 
 /// The packed weights from one source channel and tap to the targets that begin at `target`.
 inline const float* packed_at(const PackedWeights& weights, Index tap, Index source, Index target) {
@@ -62,11 +60,11 @@ class NarrowForward {
     });
   }
 
-  void run(const float* x, std::span<const Index> corners, float* y, Winner* winners, Upcoming upcoming) const {
+  void run(const float* x, std::span<const Index> corners, float* y, Winner* winners, std::uintptr_t next) const {
     const Buffer<float> patches(16 * most_windows * layer_.ins);
     vectorized([=, layer = layer_, patches = patches.data()]<class V>() GESTALT_INLINE {
       // As many sums as the registers hold. One vector of outputs needs a load for each product; two share theirs.
-      Upcoming ahead = upcoming;
+      std::uintptr_t ahead = next;
       constexpr int together = V::lanes == 16 ? most_windows : most_windows / 2;
       for (Index first = 0; first < std::ssize(corners); first += together) {
         const Index count = std::min<Index>(together, std::ssize(corners) - first), at = first * layer.outs;
@@ -108,10 +106,10 @@ class NarrowForward {
 
   template <class V, int Windows, int Vectors>
   GESTALT_INLINE static void finish(const Layer& layer, const float* patches, Index out, Index count, float* y,
-                                    Winner* winners, Upcoming& ahead) {
+                                    Winner* winners, std::uintptr_t& ahead) {
     V products[Windows][Vectors][17];  // 17, or they would all share a few sets of the cache
     for (int point = 0; point < 16; ++point) {
-      GESTALT_UNROLL for (int line = 0; line < 3; ++line) ahead.fetch_line();
+      fetch_ahead<2>(ahead);
       V sums[Windows][Vectors];
       GESTALT_UNROLL for (int i = 0; i < Windows * Vectors; ++i) sums[i / Vectors][i % Vectors] = 0.0F;
       const float* w = layer.weights + (out * 16 + point * V::lanes) * layer.ins;
@@ -162,37 +160,35 @@ class NarrowBackward {
     });
   }
 
-  /// Adds to dx. Either it or x, which only the weights' gradient needs, may be null.
+  /// Adds to dx. Either it or x, which only the weights' gradient needs, may be null. `next` is where the next
+  /// image's pixels and their errors begin.
   void run(const float* x, std::span<const Index> corners, const float* dy, const Winner* winners, float* dx,
-           std::array<Upcoming, 2> upcoming) const {
+           std::array<std::uintptr_t, 2> next) const {
     const Index ins = conv_.in_channels, outs = conv_.out_channels, pitch = conv_.x.in * ins;
-    vectorized([=, w = weights_.data(), dw = sums_.data(), db = sums_.data() + conv_.weights()]<class V>()
-                   GESTALT_INLINE {
-                     std::array<Upcoming, 2> ahead = upcoming;
-                     const Index shifts[] = {0, ins, pitch, pitch + ins};
-                     for (Index first = 0; first < std::ssize(corners); first += together) {
-                       const Index count = std::min(together, std::ssize(corners) - first);
-                       for (Index out = 0; out < outs; out += V::lanes) {
-                         const Block block{corners.data() + first, shifts, dy + first * outs + out,
-                                           winners + first * outs + out, outs};
-                         const std::array<std::uint64_t, V::lanes> passing = find_passing<V>(block, count, db + out);
-                         for (int lane = 0; lane < V::lanes; ++lane) {
-                           if (passing[lane] == 0) continue;
-                           for (Index in = 0; in < ins; in += V::lanes) {
-                             const Index own = ((out + lane) * ins + in) * 9;
-                             const Channel channel{passing[lane], lane, in, ins, pitch, w + own, dw + own};
-                             if (x != nullptr && dx != nullptr) {
-                               visit_winners<V, true, true>(block, channel, x, dx, ahead);
-                             } else if (x != nullptr) {
-                               visit_winners<V, true, false>(block, channel, x, dx, ahead);
-                             } else if (dx != nullptr) {
-                               visit_winners<V, false, true>(block, channel, x, dx, ahead);
-                             }
-                           }
-                         }
-                       }
-                     }
-                   });
+    vectorized(
+        [=, w = weights_.data(), dw = sums_.data(), db = sums_.data() + conv_.weights()]<class V>() GESTALT_INLINE {
+          Pass pass{x, dx, ins, pitch, next};
+          for (Index first = 0; first < std::ssize(corners); first += together) {
+            for (Index out = 0; out < outs; out += V::lanes) {
+              Block<V> block;
+              const V total = block.read(pass, corners.subspan(first, std::min(together, std::ssize(corners) - first)),
+                                         dy + first * outs + out, winners + first * outs + out, outs);
+              (V::load(db + out) + total).store(db + out);
+              for (int lane = 0; lane < V::lanes; ++lane) {
+                for (Index in = 0; block.passing[lane] != 0 && in < ins; in += V::lanes) {
+                  const Index own = ((out + lane) * ins + in) * 9;
+                  if (x != nullptr && dx != nullptr) {
+                    block.template visit<true, true>(pass, lane, in, w + own, dw + own);
+                  } else if (x != nullptr) {
+                    block.template visit<true, false>(pass, lane, in, w + own, dw + own);
+                  } else if (dx != nullptr) {
+                    block.template visit<false, true>(pass, lane, in, w + own, dw + own);
+                  }
+                }
+              }
+            }
+          }
+        });
   }
 
   /// The weights' gradient in PyTorch's order, and then the bias's.
@@ -207,20 +203,79 @@ class NarrowBackward {
   /// So many windows' patches and errors fit the first-level cache.
   static constexpr Index together = 48;
 
-  /// Some windows, and one vector of their output channels.
-  struct Block {
-    const Index *corners, *shifts;
-    const float* dy;
-    const Winner* winners;
-    Index outs;
+  struct Pass {
+    const float* x;
+    float* dx;
+    Index ins, pitch;
+    std::array<std::uintptr_t, 2> next;
   };
 
-  /// One output channel of a block, and one vector of inputs.
-  struct Channel {
-    std::uint64_t passing;
-    Index lane, in, ins, pitch;
-    const float* w;
-    float* dw;
+  /// Some windows, and one vector of their output channels.
+  template <class V>
+  struct Block {
+    /// For each channel, a bit for each window that passes error back.
+    std::uint64_t passing[V::lanes];
+    V errors[together];
+    typename WinnerLanes<V>::Wide shifts[together];  // from the window's corner to its winner's
+    Index corners[together];
+
+    /// Returns each channel's sum of errors.
+    GESTALT_INLINE V read(const Pass& pass, std::span<const Index> windows, const float* dy, const Winner* winners,
+                          Index outs) {
+      const V across = static_cast<float>(pass.ins), down = static_cast<float>(pass.pitch);
+      V total = 0.0F;
+      for (Index first = 0; first < std::ssize(windows); first += 24) {  // a float holds 24 bits exactly
+        V bits = 0.0F, bit = 1.0F;
+        for (Index i = first; i < std::min(first + 24, std::ssize(windows)); ++i, bit += bit) {
+          __builtin_prefetch(dy + (i + together) * outs), __builtin_prefetch(winners + (i + together) * outs);
+          const V winner = WinnerLanes<V>::load(winners + i * outs, V::lanes);
+          const V shift = if_less(winner, 2.0F, winner * across, if_equal(winner, 2.0F, down, down + across));
+          errors[i] = if_less(winner, 4.0F, V::load(dy + i * outs), 0.0F);
+          shifts[i] = __builtin_convertvector(shift.v, typename WinnerLanes<V>::Wide);
+          corners[i] = windows[i];
+          total += errors[i];
+          bits += if_equal(errors[i], 0.0F, 0.0F, bit);
+        }
+        for (int lane = 0; lane < V::lanes; ++lane)
+          passing[lane] = (first > 0 ? passing[lane] : 0) | std::uint64_t{static_cast<std::uint32_t>(bits.v[lane])}
+                                                                << first;
+      }
+      return total;
+    }
+
+    /// Takes one output channel back to one vector of inputs.
+    template <bool ToWeights, bool ToInput>
+    GESTALT_INLINE void visit(Pass& pass, int lane, Index in, const float* weights, float* sums) const {
+      V w[9], dw[9];
+      GESTALT_UNROLL for (int tap = 0; tap < 9; ++tap) {
+        if constexpr (ToInput) w[tap] = V::load(weights + tap * V::lanes);
+        dw[tap] = 0.0F;
+      }
+      fetch_ahead<8>(pass.next[0]), fetch_ahead<8>(pass.next[1]);
+      const Index across = pass.ins, down = pass.pitch;
+      for (std::uint64_t left = passing[lane]; left != 0; left &= left - 1) {
+        const Index window = __builtin_ctzll(left), corner = corners[window] + shifts[window][lane] + in;
+        const V error = errors[window].v[lane];
+        const float* x = ToWeights ? pass.x + corner : nullptr;
+        float* dx = ToInput ? pass.dx + corner : nullptr;
+        GESTALT_UNROLL for (int tap = 0; tap < 9; ++tap) {
+          if (tap % 3 == 0) {
+            if (tap > 0) x += ToWeights ? down : 0, dx += ToInput ? down : 0;
+            asm("" : "+r"(x), "+r"(dx));  // or g++ works out all 18 addresses apart
+          }
+          if constexpr (ToWeights) dw[tap].add_product(error, V::load(x + tap % 3 * across));
+          if constexpr (ToInput) {
+            V sum = V::load(dx + tap % 3 * across);
+            sum.add_product(error, w[tap]);
+            sum.store(dx + tap % 3 * across);
+          }
+        }
+      }
+      if constexpr (ToWeights) {
+        GESTALT_UNROLL for (int tap = 0; tap < 9; ++tap)(V::load(sums + tap * V::lanes) + dw[tap])
+            .store(sums + tap * V::lanes);
+      }
+    }
   };
 
   template <class Visit>
@@ -230,57 +285,6 @@ class NarrowBackward {
       for (Index in = 0; in < conv_.in_channels; in += lanes_) {
         for (Index tap = 0; tap < 9; ++tap, own += lanes_) visit(out, in, tap, own);
       }
-    }
-  }
-
-  /// For each channel, a bit for each window that passes error back. A float holds 24 of them exactly.
-  template <class V>
-  GESTALT_INLINE static std::array<std::uint64_t, V::lanes> find_passing(const Block& block, Index count, float* db) {
-    std::array<std::uint64_t, V::lanes> passing{};
-    V total = 0.0F;
-    for (Index first = 0; first < count; first += 24) {
-      V bits = 0.0F, bit = 1.0F;
-      for (Index i = first; i < std::min(first + 24, count); ++i, bit += bit) {
-        __builtin_prefetch(block.dy + (i + together) * block.outs);
-        __builtin_prefetch(block.winners + (i + together) * block.outs);
-        const V winner = WinnerLanes<V>::load(block.winners + i * block.outs, V::lanes);
-        const V error = if_less(winner, 4.0F, V::load(block.dy + i * block.outs), 0.0F);
-        total += error;
-        bits += if_equal(error, 0.0F, 0.0F, bit);
-      }
-      for (int lane = 0; lane < V::lanes; ++lane)
-        passing[lane] |= std::uint64_t{static_cast<std::uint32_t>(bits.v[lane])} << first;
-    }
-    (V::load(db) + total).store(db);
-    return passing;
-  }
-
-  template <class V, bool ToWeights, bool ToInput>
-  GESTALT_INLINE static void visit_winners(const Block& block, const Channel& channel, const float* x, float* dx,
-                                           std::array<Upcoming, 2>& ahead) {
-    V w[9], dw[9];
-    GESTALT_UNROLL for (int tap = 0; tap < 9; ++tap) {
-      if constexpr (ToInput) w[tap] = V::load(channel.w + tap * V::lanes);
-      dw[tap] = 0.0F;
-    }
-    for (std::uint64_t left = channel.passing; left != 0; left &= left - 1) {
-      const Index window = __builtin_ctzll(left), at = window * block.outs + channel.lane;
-      const Index corner = block.corners[window] + block.shifts[block.winners[at]] + channel.in;
-      const V error = block.dy[at];
-      ahead[0].fetch_line(), ahead[1].fetch_line();
-      GESTALT_UNROLL for (int tap = 0; tap < 9; ++tap) {
-        const Index place = corner + tap / 3 * channel.pitch + tap % 3 * channel.ins;
-        if constexpr (ToWeights) dw[tap].add_product(error, V::load(x + place));
-        if constexpr (ToInput) {
-          V sum = V::load(dx + place);
-          sum.add_product(error, w[tap]);
-          sum.store(dx + place);
-        }
-      }
-    }
-    if constexpr (ToWeights) {
-      GESTALT_UNROLL for (int tap = 0; tap < 9; ++tap)(V::load(channel.dw + tap * V::lanes) + dw[tap])
-          .store(channel.dw + tap * V::lanes);
     }
   }
 

@@ -42,10 +42,10 @@ class TransposedWeightGrad {
     const Index parts = std::max<Index>(1, std::min(ceil_div(32, shares), worthwhile));
     const Buffer<float> partial(parts > 1 ? parts * conv_.weights() : 0);
     parallel_for(parts * shares, [&](Index task) {
-      const Index part = task / shares, slice = task % slices, panel = task % shares / slices;
-      add_up({panel / panels_.count(), panel % panels_.count(), channel_slice(slices, slice)},
-             piece_of(blocks_.count(), parts, part), x, dy,
-             parts > 1 ? partial.data() + part * conv_.weights() : result);
+      // A slice of x stays in the cache while the panels take their turns.
+      const Index part = task / shares, panel = task % panels_.count(), slice = task % shares / panels_.count();
+      add_up({slice / slices, panel, channel_slice(slices, slice % slices)}, piece_of(blocks_.count(), parts, part), x,
+             dy, parts > 1 ? partial.data() + part * conv_.weights() : result);
     });
     if (parts > 1) sum_parts(partial.data(), parts, conv_.weights(), result);
   }
@@ -88,6 +88,7 @@ class TransposedWeightGrad {
         copy_padded(b, conv_.out_channels, block.pixels(), columns, packed.data(), pitch);
         b = packed.data();
       }
+      if (share.panel == 0 && conv_.is_matrix_product()) fetch_slice(x, block, share.channels);
       for (std::size_t set = 0; set < tap_sets_.size(); ++set) {
         list_runs(tap_sets_[set], block, runs);
         multiply({.a = x + share.group * conv_.group_in(),
@@ -100,6 +101,15 @@ class TransposedWeightGrad {
                   .finish = {.residual = i > blocks.first ? c : nullptr},
                   .paired = paired_});
       }
+    }
+  }
+
+  /// The product walks down the columns of x, where the processor does not fetch ahead. Along the rows it does.
+  void fetch_slice(const float* x, const Block& block, const Range& channels) const {
+    const Index first = conv_.in_pixel(block.images.first, block.rows.first, block.columns.first);
+    for (Index pixel = first; pixel < first + block.pixels(); ++pixel) {
+      for (Index c = channels.first; c < channels.end; c += 16)
+        __builtin_prefetch(x + pixel * conv_.in_channels + c, 0, 2);
     }
   }
 

@@ -11,6 +11,7 @@
 #include <cstdint>
 #include <limits>
 #include <optional>
+#include <span>
 #include <vector>
 
 namespace gestalt::kernels::cpu {
@@ -74,48 +75,59 @@ inline std::optional<Index> find_background(const Conv& conv, const float* x, La
   return std::nullopt;
 }
 
-/// Takes images apart. They are channels last, and `background` is one of their pixels.
+/// Images taken apart: what each has besides the background. Any of them then make a table.
 class Foreground {
  public:
-  Foreground(const Conv& conv, const float* x, Index background)
-      : map{conv.y.in, conv.x.in, conv.in_channels}, blank_(conv.x.in * conv.in_channels), values_(conv.batch) {
-    for (Index i = 0; i < std::ssize(blank_); ++i) blank_[i] = x[background * map.channels + i % map.channels];
-    map.own.resize(conv.batch);
-    parallel_for(conv.batch, [&](Index image) {
-      const float* const pixels = x + conv.in_pixel(image, 0, 0) * map.channels;
-      map.own[image] = find_strips(pixels);
-      Index count = 0;
-      for (const auto& strip : map.own[image]) count += strip.length * map.channels;
-      values_[image].reserve(count);
-      for (const auto& [row, column, length] : map.own[image]) {
-        const float* const from = pixels + (row * map.width + column) * map.channels;
-        values_[image].insert(values_[image].end(), from, from + length * map.channels);
+  /// `background` is one pixel.
+  Foreground(Size2 size, std::span<const float> background)
+      : map_{size.h, size.w, std::ssize(background)}, blank_(size.w * background.size()) {
+    for (std::size_t i = 0; i < blank_.size(); ++i) blank_[i] = background[i % background.size()];
+  }
+
+  /// They are channels last.
+  void add(const float* images, Index count) {
+    const Index before = map_.images();
+    map_.own.resize(before + count), values_.resize(before + count);
+    parallel_for(count, [&](Index image) {
+      const float* const pixels = images + image * map_.height * std::ssize(blank_);
+      const std::vector<PixelMap::Strip>& strips = map_.own[before + image] = find_strips(pixels);
+      std::vector<float>& values = values_[before + image];
+      Index size = 0;
+      for (const PixelMap::Strip& strip : strips) size += strip.length * map_.channels;
+      values.reserve(size);
+      for (const auto& [row, column, length] : strips) {
+        const float* const from = pixels + (row * map_.width + column) * map_.channels;
+        values.insert(values.end(), from, from + length * map_.channels);
       }
     });
+  }
+
+  PixelMap map_of(std::span<const Index> chosen) const {
+    PixelMap map{map_.height, map_.width, map_.channels};
+    for (const Index image : chosen) map.own.push_back(map_.own.at(image));
     map.count_rows();
+    return map;
   }
 
-  void write_table(float* table) const {
-    for (Index row = 0; row < map.height; ++row) table = std::ranges::copy(blank_, table).out;
-    for (const std::vector<float>& values : values_) table = std::ranges::copy(values, table).out;
+  void write_table(std::span<const Index> chosen, float* table) const {
+    for (Index row = 0; row < map_.height; ++row) table = std::copy(blank_.begin(), blank_.end(), table);
+    for (const Index image : chosen) table = std::copy(values_[image].begin(), values_[image].end(), table);
   }
-
-  PixelMap map;
 
  private:
   /// Short gaps are bridged: the next layer's windows would span them anyway.
   std::vector<PixelMap::Strip> find_strips(const float* pixels) const {
     std::vector<PixelMap::Strip> strips;
-    strips.reserve(map.height);
+    strips.reserve(map_.height);
     const auto add = [&](std::int32_t row, Index first_value, Index last_value) {
-      const auto first = static_cast<std::int32_t>(map.channels == 1 ? first_value : first_value / map.channels);
-      const auto last = static_cast<std::int32_t>(map.channels == 1 ? last_value : last_value / map.channels);
+      const auto first = static_cast<std::int32_t>(map_.channels == 1 ? first_value : first_value / map_.channels);
+      const auto last = static_cast<std::int32_t>(map_.channels == 1 ? last_value : last_value / map_.channels);
       if (strips.empty() || strips.back().row != row || first > strips.back().column + strips.back().length + 2)
         strips.push_back({row, first, 0});
       strips.back().length = last + 1 - strips.back().column;
     };
     vectorized([&, blank = blank_.data(), length = std::ssize(blank_)]<class V>() GESTALT_INLINE {
-      for (std::int32_t row = 0; row < map.height; ++row) {
+      for (std::int32_t row = 0; row < map_.height; ++row) {
         const float* const line = pixels + row * length;
         for_each_vector<V>(length, [&](Index i, Index width) GESTALT_INLINE {
           __builtin_prefetch(line + i + 512);
@@ -127,6 +139,7 @@ class Foreground {
     return strips;
   }
 
+  PixelMap map_;
   std::vector<float> blank_;  // one row
   std::vector<std::vector<float>> values_;
 };

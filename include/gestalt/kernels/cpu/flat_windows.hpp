@@ -112,22 +112,24 @@ class TouchedWindows : public Pieces {
     output_->count_rows();
   }
 
-  void list_corners(const PixelMap::Strip& strip, std::vector<Index>& corners) const {
+  /// Sixteen at a time, which spares a wrong guess at the end of most strips. So `to` needs room for 15 more.
+  Index* list_corners(const PixelMap::Strip& strip, Index* to) const {
     const Index step = dense_.pool.x.stride * canvas_.x.stride * canvas_.in_channels;
-    const Index first =
-        canvas_.in_pixel(0, strip.row * dense_.pool.y.stride * canvas_.y.stride, 0) * canvas_.in_channels;
-    corners.resize(corners.size() + strip.length);
-    Index* const to = &*(corners.end() - strip.length);
-    for (Index i = 0; i < strip.length; ++i) to[i] = first + (strip.column + i) * step;
+    Index corner = canvas_.in_pixel(0, strip.row * dense_.pool.y.stride * canvas_.y.stride, 0) * canvas_.in_channels +
+                   strip.column * step;
+    for (Index first = 0; first < strip.length; first += 16) {
+      GESTALT_UNROLL for (Index i = 0; i < 16; ++i, corner += step) to[first + i] = corner;
+    }
+    return to + strip.length;
   }
 
   static void fetch_strips(const std::vector<PixelMap::Strip>& strips) {
     for (std::size_t i = 0; i < strips.size(); i += 5) __builtin_prefetch(&strips[i]);
   }
 
-  Upcoming upcoming(const float* table, Index image) const {
-    if (table == nullptr || image == input_->images()) return {};
-    return {table + input_->first[image] * input_->channels, table + input_->first[image + 1] * input_->channels - 16};
+  /// Where an image's pixels begin. Any address is safe to fetch ahead.
+  std::uintptr_t upcoming(const float* table, Index image) const {
+    return reinterpret_cast<std::uintptr_t>(table) + input_->first[image] * input_->channels * sizeof(float);
   }
 
   /// Shows a task's images in turn, and calls visit(canvas, corners, offset of their outputs, next image).
@@ -136,26 +138,24 @@ class TouchedWindows : public Pieces {
             const std::function<void(const float*, Corners, Index, Index)>& visit) const {
     std::optional<Canvas> canvas;
     if (table != nullptr) canvas.emplace(new_canvas(table));
-    std::vector<Index> corners;
+    const Buffer<Index> corners(output_->first.front() + 15);
+    Index* end = corners.data();
     const Index room = narrow() ? 1 : whole.with_batch(1).map_values() + patch_values();
     const Index most = std::max<Index>(1, ConvPool::cached_values / room);
     const auto visit_listed = [&](Index first_row, Index next) {
-      for (Index i = 0; i < std::ssize(corners); i += most) {
-        visit(canvas ? canvas->data() : nullptr, Corners(corners).subspan(i, std::min(most, std::ssize(corners) - i)),
+      const Corners all(corners.data(), std::exchange(end, corners.data()));
+      for (Index i = 0; i < std::ssize(all); i += most) {
+        visit(canvas ? canvas->data() : nullptr, all.subspan(i, std::min(most, std::ssize(all) - i)),
               (first_row + i) * output_->channels, next);
       }
-      corners.clear();
     };
     const Range band = piece_of(output_->height, tasks(), task), images = input_->images_of(task);
     for (Index row = band.first; row < band.end; ++row)
-      list_corners({static_cast<std::int32_t>(row), 0, static_cast<std::int32_t>(output_->width)}, corners);
+      end = list_corners({static_cast<std::int32_t>(row), 0, static_cast<std::int32_t>(output_->width)}, end);
     visit_listed(band.first * output_->width, images.first);
     for (Index image = images.first; image < images.end; ++image) {
-      if (image + 1 < images.end) {
-        fetch_strips(input_->own[image + 1]), fetch_strips(output_->own[image + 1]);
-        for (Upcoming few = upcoming(thin() ? table : nullptr, image + 1); few.next < few.end;) few.fetch_line();
-      }
-      for (const PixelMap::Strip& strip : output_->own[image]) list_corners(strip, corners);
+      if (image + 1 < images.end) fetch_strips(input_->own[image + 1]), fetch_strips(output_->own[image + 1]);
+      for (const PixelMap::Strip& strip : output_->own[image]) end = list_corners(strip, end);
       if (canvas) canvas->show(image, table);
       if (errors != nullptr) errors->set_aside(image, dx);
       visit_listed(output_->first[image], image + 1);

@@ -50,10 +50,10 @@ struct Trained {
   nn::Sequential whole() const { return nn::Sequential().add("body", body).add("output", output); }
 };
 
-/// What a network reads of some scenes, by their numbers.
-using Inputs = std::function<Tensor(std::span<const Index>)>;
-
 namespace detail {
+
+/// What a network's body makes of some scenes, by their numbers.
+using Features = std::function<Tensor(std::span<const Index>)>;
 
 inline void for_each_batch(const Range& part, const std::function<void(std::span<const Index>)>& visit) {
   constexpr Index batch = 256;
@@ -65,40 +65,54 @@ inline void for_each_batch(const Range& part, const std::function<void(std::span
   }
 }
 
-inline double accuracy_on(const World& world, const Range& part, const Inputs& inputs, const Trained& network) {
+inline double accuracy_on(const World& world, const Range& part, const Features& features, const Trained& network) {
   Index right = 0;
   for_each_batch(part, [&](std::span<const Index> numbers) {
-    for (Index i = 0; const Answer& said : network.readout.answers(network.output(network.body(inputs(numbers)))))
+    for (Index i = 0; const Answer& said : network.readout.answers(network.output(features(numbers))))
       right += network.readout.is_right(said, world.scenes[numbers[i++]]) ? 1 : 0;
   });
   return static_cast<double>(right) / static_cast<double>(part.size());
 }
 
-inline Index width_of(const nn::Sequential& body, const Inputs& inputs) {
+inline Index width_of(const nn::Sequential& body, const Features& features) {
   const nn::Frozen frozen(body);
-  const Tensor features = body(inputs(std::array<Index, 1>{0}));
-  require(features.rank() == 2, "binding: a body must give one vector for each scene, got shape ", features.shape());
-  return features.size(1);
+  const Shape shape = features(std::array<Index, 1>{0}).shape();
+  require(shape.rank() == 2, "binding: a body must give one vector for each scene, got shape ", shape);
+  return shape[1];
 }
 
-inline Trained fit(const World& world, const Inputs& inputs, const nn::Sequential& body, const Lesson& lesson) {
+/// The layers would find the black background in each batch again. On the CPU, that is done here once for all.
+inline Features looking_at(const World& world, const nn::Sequential& body) {
+  const Device device = body.device();
+  if (device != Device::Cpu)
+    return [&world, body, device](std::span<const Index> numbers) { return body(world.pictures(numbers).to(device)); };
+  const auto scenes = std::make_shared<kernels::cpu::Foreground>(world.design.side(), std::array{0.0F});
+  for_each_batch({0, std::ssize(world.scenes)}, [&](std::span<const Index> numbers) {
+    scenes->add(world.pictures(numbers).raw<float>(), std::ssize(numbers));
+  });
+  return [scenes, body](std::span<const Index> numbers) {
+    return nn::FusedChain(body.children()).run(gestalt::detail::Images::of(*scenes, numbers));
+  };
+}
+
+inline Trained fit(const World& world, const Features& features, const nn::Sequential& body, const Lesson& lesson) {
   const auto start = std::chrono::steady_clock::now();
   const Readout readout = Readout::for_scenes(lesson.question, lesson.output, world.scenes_of(world.training));
-  body.to(lesson.device);
-  Trained network{body, glorot(nn::Linear(width_of(body, inputs), readout.outputs())), readout};
+  Trained network{body, glorot(nn::Linear(width_of(body, features), readout.outputs())), readout};
   const nn::Sequential whole = network.whole();
   whole.to(lesson.device);
 
-  // A batch's targets are its scenes' numbers: which outputs are right can depend on the logits.
+  // A batch is only its scenes' numbers: which outputs are right can depend on the logits.
   const auto fetch = [&](std::span<const Index> numbers) {
-    return Batch{inputs(numbers), generate({std::ssize(numbers)}, int64, [&](Index i) { return numbers[i]; })};
+    return Batch{{}, generate({std::ssize(numbers)}, int64, [&](Index i) { return numbers[i]; })};
   };
   const auto loss = [&](const Batch& batch, double /*done*/) {
+    const std::span<const Index> numbers = batch.targets.values<std::int64_t>();
     std::vector<Scene> scenes;
-    for (const Index number : batch.targets.values<std::int64_t>()) scenes.push_back(world.scenes[number]);
-    return readout.loss(network.output(body(batch.inputs)), scenes);
+    for (const Index number : numbers) scenes.push_back(world.scenes[number]);
+    return readout.loss(network.output(features(numbers)), scenes);
   };
-  const auto accuracy = [&](const Range& part) { return accuracy_on(world, part, inputs, network); };
+  const auto accuracy = [&](const Range& part) { return accuracy_on(world, part, features, network); };
   const auto report = [&](const Progress& progress) {
     if (lesson.on_progress) lesson.on_progress(progress);
     return true;
@@ -130,8 +144,8 @@ inline Trained fit(const World& world, const Inputs& inputs, const nn::Sequentia
 
 /// `body` is any network from pictures to a vector, such as `pathway_layers`. It gets an output layer, and ends frozen.
 inline Trained train_pathway(const World& world, const nn::Sequential& body, const Lesson& lesson) {
-  const auto pictures = [&](std::span<const Index> numbers) { return world.pictures(numbers).to(lesson.device); };
-  return detail::fit(world, pictures, body, lesson);
+  body.to(lesson.device);
+  return detail::fit(world, detail::looking_at(world, body), body, lesson);
 }
 
 /// A trained pathway's last hidden layer, for every scene of the world.
@@ -150,8 +164,9 @@ inline Trained train_pair(const World& world, const Tensor& first, const Tensor&
   const Tensor both = concatenate({first, second}, 1).to(lesson.device);
   require(both.size(0) == std::ssize(world.scenes), "train_pair: needs features of all ", world.scenes.size(),
           " scenes, got shape ", both.shape());
+  shared.to(lesson.device);
   return detail::fit(
-      world, [&](std::span<const Index> numbers) { return gather_rows(both, numbers); }, shared, lesson);
+      world, [&](std::span<const Index> numbers) { return shared(gather_rows(both, numbers)); }, shared, lesson);
 }
 
 }  // namespace gestalt::binding
