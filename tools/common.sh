@@ -10,7 +10,8 @@ build_packages=("g++:${CXX:-c++}" cmake:cmake ninja-build:ninja libeigen3-dev nl
   pkgconf:pkg-config)
 
 # shellcheck disable=SC2034
-test_packages=(catch2 libcpp-httplib-dev libbenchmark-dev libboost-context-dev dataset-fashion-mnist)
+test_packages=(catch2 libcpp-httplib-dev libbenchmark-dev libboost-context-dev dataset-fashion-mnist
+  parallel:parallel)
 
 # shellcheck disable=SC2034
 bench_packages=(libbenchmark-dev libdnnl-dev ocl-icd-opencl-dev) # oneDNN's CMake package asks for OpenCL

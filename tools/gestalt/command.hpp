@@ -97,6 +97,9 @@ struct Common {
 // Each adds one subcommand, with its options and what it does.
 void add_attend(CLI::App& app);
 void add_bench(CLI::App& app);
+void add_bind_cells(CLI::App& bind);
+void add_bind_report(CLI::App& bind);
+void add_bind_study(CLI::App& bind);
 void add_classify(CLI::App& app);
 void add_data(CLI::App& app);
 void add_demo(CLI::App& app);

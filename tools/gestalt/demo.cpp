@@ -1,4 +1,5 @@
 #include "attention.hpp"
+#include "binding.hpp"
 #include "illusion.hpp"
 
 #include <gestalt/models/attention/drawn_digits.hpp>
@@ -62,11 +63,36 @@ Json show_attention(Page& page, std::uint64_t seed, std::string& summary) {
   return scores;
 }
 
+/// The shipped two-pathway network, on scenes of the few objects that come with it. Returns its accuracy.
+double show_binding(Page& page, std::uint64_t seed, std::string& summary) {
+  const binding::Model model = binding::load_model(weights_folder / "binding" / "pair.safetensors");
+  for (const binding::Part& part : model.parts) part.network.whole().to(chosen_device);
+  binding::Design design = model.settings.design;
+  design.scenes = 200;
+  const std::vector<binding::Scene> scenes = make_scenes(design, model.samples, seed);
+  std::vector<Index> numbers(scenes.size());
+  std::iota(numbers.begin(), numbers.end(), 0);
+  const std::vector<binding::Answer> answers = model.answers(paint(design, model.samples, scenes, numbers)).back();
+  const binding::Part& pair = model.parts.back();
+  const auto right =
+      std::ranges::count_if(numbers, [&](Index i) { return pair.network.readout.is_right(answers[i], scenes[i]); });
+  const double accuracy = static_cast<double>(right) / static_cast<double>(design.scenes);
+  const std::string verdict = fmt::format("It binds the {} of all three objects rightly in {:.0f}% of {} scenes.",
+                                          attribute_words(pair.cell.attributes), 100 * accuracy, design.scenes);
+  page.add(tag("h1", "Binding what two pathways see"));
+  page.add(
+      tag("p", text("Two pathways look at each scene, and shared layers work out which attributes belong together. ",
+                    about_answers(pair.cell), " The objects, from Fashion-MNIST, are new to the network. ", verdict)));
+  page.add(scene_table(model, model.samples, scenes, 4));
+  summary += text("The two-pathway network. ", verdict, '\n');
+  return accuracy;
+}
+
 }  // namespace
 
 void add_demo(CLI::App& app) {
   CLI::App& command =
-      *app.add_subcommand("demo", "Write a page that shows Kanizsa's square, Rubin's vase and attention");
+      *app.add_subcommand("demo", "Write a page that shows Kanizsa's square, Rubin's vase, attention and binding");
   const auto job = std::make_shared<Illusion>();
   job->common.add_to(command, "out/demo");
   command.callback([job] {
@@ -75,6 +101,7 @@ void add_demo(CLI::App& app) {
     Page page = job->run(result, summary);
     result["rubin"] = show_rubin(page, job->common.seed);
     result["attention"] = show_attention(page, job->common.seed, summary);
+    result["binding"] = {{"accuracy", show_binding(page, job->common.seed, summary)}};
     job->common.finish("demo", result, summary + fmt::format("Wrote {}\n", page.save().string()));
   });
 }

@@ -17,6 +17,11 @@ int run(int argc, char** argv) {
   command::add_illusion(app);
   command::add_classify(app);
   command::add_attend(app);
+  CLI::App& bind =
+      *app.add_subcommand("bind", "Study which map binds the attributes of objects")->require_subcommand(1);
+  command::add_bind_cells(bind);
+  command::add_bind_study(bind);
+  command::add_bind_report(bind);
   CLI::App& train = *app.add_subcommand("train", "Train a network, or go on training one")->require_subcommand(1);
   command::add_train_robust(train);
   command::add_train_attention(train);

@@ -7,6 +7,7 @@
 #include <fmt/format.h>
 #include <openssl/evp.h>
 
+#include <algorithm>
 #include <filesystem>
 #include <string>
 #include <string_view>
@@ -35,6 +36,13 @@ inline Html escaped(std::string_view words) {
   return html;
 }
 
+/// Keeps the line breaks.
+inline Html lines(std::string_view words) {
+  Html html;
+  for (const char c : words) html += c == '\n' ? Html{"<br>"} : escaped({&c, 1});
+  return html;
+}
+
 inline Html tag(std::string_view name, const Html& content, std::string_view attributes = "") {
   return {fmt::format("<{0}{1}{2}>{3}</{0}>\n", name, attributes.empty() ? "" : " ", attributes, content.source)};
 }
@@ -52,6 +60,14 @@ inline Html table(const std::vector<std::string>& headings, const std::vector<st
     all += tag("tr", cells);
   }
   return tag("div", tag("table", all), "class=wide");
+}
+
+/// The first row holds the headings.
+inline Html table(const std::vector<std::vector<std::string>>& words) {
+  std::vector<std::vector<Html>> rows(words.size() - 1);
+  for (std::size_t i = 1; i < words.size(); ++i)
+    std::ranges::transform(words[i], std::back_inserter(rows[i - 1]), lines);
+  return tag("div", table(words[0], rows), "class=words");
 }
 
 inline Html image(std::string_view file, std::string_view description, int width) {
@@ -101,6 +117,7 @@ figure img { max-width: 100% }
 table { border-collapse: collapse; font-variant-numeric: tabular-nums }
 th, td { padding: .25rem .4rem; text-align: center; border-bottom: 1px solid #ddd }
 td { white-space: nowrap }
+.words td { white-space: normal; vertical-align: top; padding: .25rem .7rem }
 th[scope=row] { text-align: left; font-weight: normal }
 )";
 

@@ -1,7 +1,7 @@
 #pragma once
 
-// Line plots as SVG, in panels that share a vertical axis. Lines differ in dash as well as in colour, and the colours
-// are Okabe and Ito's, which colour-blind readers can tell apart.
+// Line and bar plots as SVG, in panels that share a vertical axis. Lines differ in dash as well as in colour, and the
+// colours are Okabe and Ito's, which colour-blind readers can tell apart.
 
 #include "page.hpp"
 
@@ -27,6 +27,8 @@ struct Curve {
 struct Panel {
   std::string title, x_label;
   std::vector<Curve> curves{};
+  /// With these, the curves are bars, and x counts the categories.
+  std::vector<std::string> categories{};
 };
 
 /// Maps values to pixels, and finds round numbers for the ticks.
@@ -98,15 +100,45 @@ class Plot {
   static std::string at(double x, double y) { return fmt::format("{:.1f},{:.1f} ", x, y); }
 
   void draw(const Panel& panel, double left, const Axis& y) {
-    const Axis x(panel.curves[0].samples.front().x, panel.curves[0].samples.back().x, left, left + panel_width);
     for (const double tick : y.ticks())
       trace(at(left, y(tick)) + at(left + panel_width, y(tick)), tick == 0 ? "stroke='#777'" : "stroke='#ddd'");
+    write(left + panel_width / 2, 20, panel.title);
+    write(left + panel_width / 2, bottom + 38, panel.x_label);
+    for (std::size_t i = 0; i < panel.curves.size(); ++i)
+      write(left + 42, legend_row(i) + 5, panel.curves[i].label, "start");
+    panel.categories.empty() ? draw_lines(panel, left, y) : draw_bars(panel, left, y);
+  }
+
+  static double legend_row(std::size_t curve) { return bottom + 60 + 20 * static_cast<double>(curve); }
+
+  /// Every second kind of bar is pale inside, so they differ in more than colour.
+  void draw_bars(const Panel& panel, double left, const Axis& y) {
+    const double room = panel_width / static_cast<double>(panel.categories.size());
+    const double bar = 0.8 * room / static_cast<double>(panel.curves.size());
+    for (double middle = left + room / 2; const std::string& category : panel.categories) {
+      body_ += tag("g", label(middle, bottom + 18, category, "middle"), "font-size='11'");
+      middle += room;
+    }
+    for (std::size_t i = 0; i < panel.curves.size(); ++i) {
+      const std::string style =
+          fmt::format("fill='{0}' stroke='{0}' fill-opacity='{1}'", colours.at(i), i % 2 == 0 ? 1 : 0.3);
+      const auto box = [&](double x1, double y1, double x2, double y2) {
+        trace(at(x1, y1) + at(x2, y1) + at(x2, y2) + at(x1, y2) + "z", style);
+      };
+      for (const Curve::Sample& sample : panel.curves[i].samples) {
+        const double start = left + room * (sample.x + 0.1) + bar * static_cast<double>(i);
+        box(start, y(0), start + bar, y(sample.y));
+      }
+      box(left, legend_row(i) - 6, left + 34, legend_row(i) + 6);
+    }
+  }
+
+  void draw_lines(const Panel& panel, double left, const Axis& y) {
+    const Axis x(panel.curves[0].samples.front().x, panel.curves[0].samples.back().x, left, left + panel_width);
     for (const double tick : x.ticks()) {
       trace(at(x(tick), top) + at(x(tick), bottom), "stroke='#eee'");
       write(x(tick), bottom + 18, fmt::format("{:g}", tick));
     }
-    write(left + panel_width / 2, 20, panel.title);
-    write(left + panel_width / 2, bottom + 38, panel.x_label);
     for (std::size_t i = 0; i < panel.curves.size(); ++i) {
       std::string line, above, below;
       for (const auto& [place, value, error] : panel.curves[i].samples) {
@@ -118,9 +150,7 @@ class Plot {
           fmt::format("fill='none' stroke='{}' stroke-width='2.5' stroke-dasharray='{}'", colours.at(i), dashes.at(i));
       trace(above + below, fmt::format("fill='{}' opacity='0.2'", colours.at(i)));
       trace(line, style);
-      const double row = bottom + 60 + 20 * static_cast<double>(i);
-      trace(at(left, row) + at(left + 34, row), style);
-      write(left + 42, row + 5, panel.curves[i].label, "start");
+      trace(at(left, legend_row(i)) + at(left + 34, legend_row(i)), style);
     }
   }
 

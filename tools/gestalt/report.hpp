@@ -19,7 +19,12 @@ using TextRow = std::vector<std::string>;
 inline std::string markdown_table(std::vector<TextRow> rows) {
   rows.insert(rows.begin() + 1, TextRow(rows[0].size(), "---"));
   std::string all;
-  for (const TextRow& row : rows) all += fmt::format("| {} |\n", fmt::join(row, " | "));
+  for (TextRow& row : rows) {
+    for (std::string& cell : row) {
+      for (std::size_t at = cell.find('\n'); at != std::string::npos; at = cell.find('\n')) cell.replace(at, 1, "<br>");
+    }
+    all += fmt::format("| {} |\n", fmt::join(row, " | "));
+  }
   return all;
 }
 

@@ -82,6 +82,12 @@ struct Settings {
   std::uint32_t objects_checksum = 0;
 };
 
+/// The tables of one study differ in their scenes, and in nothing else.
+inline Settings with_scenes_of(Settings settings, const Settings& other) {
+  settings.design = other.design, settings.objects_checksum = other.objects_checksum;
+  return settings;
+}
+
 inline std::uint32_t checksum_of(const Wardrobe& wardrobe) {
   uLong sum = 0;
   for (const std::vector<Object>& kind : wardrobe)

@@ -105,12 +105,11 @@ struct Study {
     std::map<Index, Table> tables;
     for (const Index table : plan.tables) tables.try_emplace(table, settings_of(table), fashion);
     for (const auto& [path, result] : load_results(folder)) {
-      // Another table's design is not ours to judge, but the rest must agree across the study.
-      Settings wanted =
-          tables.contains(result.cell.table) ? tables.at(result.cell.table).settings() : settings_of(result.cell.table);
-      if (!tables.contains(result.cell.table))
-        wanted.design = result.settings.design, wanted.objects_checksum = result.settings.objects_checksum;
-      require_same_settings(path, result.settings, wanted, "this run has");
+      const Index table = result.cell.table;
+      require_same_settings(
+          path, result.settings,
+          tables.contains(table) ? tables.at(table).settings() : with_scenes_of(settings_of(table), result.settings),
+          "this run has");
     }
     for (const char* const below : {"cells", "pathways"}) create_directories(folder / below);
     std::vector<Group> groups = plan.groups();

@@ -1,0 +1,152 @@
+#include "binding_tables.hpp"
+#include "command.hpp"
+
+#include <memory>
+
+namespace gestalt::command {
+namespace {
+
+// No field of these files is a user's own text, so none needs quoting.
+std::string csv_of(const binding::Cell& cell) {
+  return text(cell.table, ',', name(cell.role), ',', name(cell.output), ',', attribute_words(cell.attributes), ',',
+              cell.role == binding::Role::Single ? "" : name(cell.map));
+}
+
+std::string runs_csv(const binding::Findings& findings) {
+  std::string csv =
+      "table,role,output,attributes,map,run,test_accuracy,novel_accuracy,validation_accuracy,ties_ceiling,"
+      "coverage_ceiling,outputs,best_epoch,epochs\n";
+  for (const auto& [label, result] : findings.results()) {
+    const binding::Scores& s = result.scores;
+    csv += fmt::format("{},{},{:.4f},{:.4f},{:.4f},{:.4f},{:.4f},{},{},{}\n", csv_of(result.cell), result.cell.run,
+                       s.test_accuracy, s.novel_accuracy, s.validation_accuracy, s.ceilings.ties, s.ceilings.coverage,
+                       s.outputs, s.best_epoch, s.epochs);
+  }
+  return csv;
+}
+
+std::string tables_csv(const binding::Findings& findings) {
+  std::string csv = "table,role,output,attributes,map,objects,runs,mean,deviation,paper,p_against_location,holm_p\n";
+  for (const auto& [title, rows, measure] : accuracy_tables()) {
+    const bool known = measure == &binding::Scores::test_accuracy;
+    const auto comparisons = findings.compare(location_against_others(rows, measure));
+    for (auto next = comparisons.begin(); const binding::Cell& row : rows) {
+      for (const binding::Attribute map : binding::all_attributes) {
+        const binding::Comparison* const one = map == binding::Location ? nullptr : &*next++;
+        const binding::Sample runs = findings.sample(under(row, map), measure);
+        if (runs.values.empty()) continue;
+        const auto paper = published_percent(under(row, map));
+        csv += fmt::format(
+            "{},{},{},{:.4f},{:.4f},{},{}\n", csv_of(under(row, map)), known ? "known" : "novel", runs.values.size(),
+            runs.mean(), runs.deviation(), paper && known ? fmt::format("{:.3f}", *paper / 100) : "",
+            one != nullptr && one->measured ? fmt::format("{:.3g},{:.3g}", one->p, one->corrected_p) : ",");
+      }
+    }
+  }
+  return csv;
+}
+
+/// What was trained, how, and for how long.
+std::string extent_of(const binding::Findings& findings, Json& result) {
+  Index of_paper = 0, at_limit = 0;
+  double seconds = 0, paper_seconds = 0;
+  bool standard = true;
+  std::set<std::string> processors;
+  for (const auto& [label, one] : findings.results()) {
+    const bool is_of_paper = one.cell.output == binding::Output::Joint &&
+                             (one.cell.role == binding::Role::Pathway || one.cell.role == binding::Role::Pair);
+    of_paper += is_of_paper ? 1 : 0, at_limit += one.scores.epochs == one.settings.recipe.most_epochs ? 1 : 0;
+    seconds += one.scores.seconds, paper_seconds += is_of_paper ? one.scores.seconds : 0;
+    processors.insert(one.processor);
+    const binding::Settings usual{
+        binding::design_of_table(one.cell.table), {}, {}, one.settings.seed, one.settings.objects_checksum};
+    standard = standard && Json(one.settings) == Json(usual);
+    result["settings"][text(one.cell.table)] = one.settings;
+  }
+  result.update({{"cells", findings.results().size()}, {"seconds", seconds}, {"processors", processors}});
+  return fmt::format(
+      "{} networks of the paper's six tables are trained (three runs make 720), and {} beyond them. {} stopped at the "
+      "limit of "
+      "epochs. Their times add up to {:.1f} and {:.1f} hours, on {}.{}\n",
+      of_paper, std::ssize(findings.results()) - of_paper, at_limit, paper_seconds / 3600,
+      (seconds - paper_seconds) / 3600, fmt::join(processors, " and "),
+      standard ? "" : " The settings are not the standard ones, so the paper's figures and claims may not apply.");
+}
+
+struct BindReport {
+  Common common;
+  std::vector<std::string> studies;
+  std::string docs_page;
+
+  void run() const {
+    std::vector<std::filesystem::path> folders(studies.begin(), studies.end());
+    if (folders.empty()) folders = {common.out};
+    for (const std::filesystem::path& folder : folders) {
+      require(is_directory(folder / "cells"), folder.string(),
+              ": holds no study; run `gestalt bind study`, or name one with --study, such as results/binding");
+    }
+    const binding::Findings findings(folders);
+    require(!findings.results().empty(), folders[0].string(), ": has no finished cell yet");
+    common.start();
+    const BindingTables tables(findings);
+    Json result{{"studies", studies}};
+    Page page(common.out, "Which map binds attributes?");
+    std::map<std::string, std::string> markdown{{"extent", extent_of(findings, result)}};
+    const auto show = [&](const std::string& name, const std::string& title, const std::string& about,
+                          const std::vector<TextRow>& rows) {
+      page.add(tag("h2", title) + (about.empty() ? Html() : tag("p", about)) + table(rows));
+      markdown[name] += (name == "accuracies" ? text("\n### ", title, "\n\n") : "") + markdown_table(rows);
+    };
+    page.add(tag("p", "The study of Han and Sereno (2024). " + markdown["extent"]));
+    const std::vector<TextRow> verdicts = tables.verdicts(claims_of_paper(findings)),
+                               beyond = tables.verdicts(binding::claims_beyond_paper());
+    show("claims", "The paper's claims",
+         "A claim holds if every comparison in it comes out as claimed, by Welch's t-test at p < 0.05. It fails if one "
+         "comes out the other way after Holm's correction.",
+         verdicts);
+    show("beyond", "Beyond the paper", "", beyond);
+    show("agreement", "Agreement with the paper's known cells", "", tables.agreement(result));
+    show("disagreements", "Cells more than five points from the paper's", "", tables.disagreements());
+    if (const std::vector<Panel> gains = tables.gains(); !gains.empty()) {
+      result["gains"] = save_plot(common.out / "gains.svg", "Gain in accuracy, %", gains);
+      page.add(
+          tag("h2", "What the location map gains in Table 4B") +
+          tag("figure",
+              image("gains.svg", "Bars of the location map's gain over each other map, ours beside the paper's", 900)) +
+          tag("p", "The paper's Figure 4. I is identity, Lu luminance, O orientation and Lo location."));
+    }
+    page.add(tag("h1", "The tables") + tag("p", accuracy_legend));
+    for (const AccuracyTable& table : accuracy_tables()) {
+      if (tables.has_any(table)) show("accuracies", table.title, "", tables.accuracies(table));
+    }
+    if (tables.has_any({"", rows_of(4, binding::Role::Single)}))
+      show("accuracies", "4B against one pathway of the same total size", "", tables.against_single());
+
+    write_file(common.out / "runs.csv", runs_csv(findings));
+    write_file(common.out / "tables.csv", tables_csv(findings));
+    if (!docs_page.empty()) refresh_tables(docs_page, markdown);
+    std::string summary = markdown["extent"];
+    for (const auto& rows : {verdicts, beyond}) {
+      for (const TextRow& row : std::span(rows).subspan(1)) {
+        result["verdicts"][row[0]] = row[1];
+        summary += fmt::format("{:<10} {}\n", row[1], row[0]);
+      }
+    }
+    common.finish("bind report", result,
+                  summary + fmt::format("Wrote {}, runs.csv and tables.csv\n", page.save().string()));
+  }
+};
+
+}  // namespace
+
+void add_bind_report(CLI::App& bind) {
+  CLI::App& command = *bind.add_subcommand("report", "Write a study's tables, tests and verdicts as a page and as CSV");
+  command.footer("Example: gestalt bind report --study results/binding");
+  const auto job = std::make_shared<BindReport>();
+  command.add_option("--study", job->studies, "The study's folder, or those of its shards")->default_str("--out");
+  command.add_option("--page", job->docs_page, "A Markdown page whose tables to refresh");
+  job->common.add_to(command, "out/binding");
+  command.callback([job] { job->run(); });
+}
+
+}  // namespace gestalt::command
