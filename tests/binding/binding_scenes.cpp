@@ -1,17 +1,14 @@
 // The binding study's scenes, on the real Fashion-MNIST.
 
-#include <gestalt/data/folder.hpp>
 #include <gestalt/models/binding/answers.hpp>
 
 #include "catch.hpp"
+#include "fashion.hpp"
 
 namespace gestalt::binding {
 namespace {
 
-Wardrobe wardrobe_of(const std::vector<Kind>& kinds) {
-  static const Batch fashion = load_mnist(fashion_mnist_folder(), MnistPart::Train, 6000);
-  return choose_objects(fashion, kinds);
-}
+Wardrobe wardrobe_of(const std::vector<Kind>& kinds) { return choose_objects(fashion(), kinds); }
 
 std::vector<Scene> scenes_of_table(Index table) {
   const Design design = design_of_table(table);

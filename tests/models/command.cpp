@@ -28,6 +28,7 @@ TEST_CASE("the demo leaves a page with all its pictures") {
   }
   CHECK(pictures > 150);
   CHECK(shell.result("d")["attention"][1]["scores"]["accuracy"] > 0.85);
+  CHECK(shell.result("d")["binding"]["accuracy"] > 0.5);
 }
 
 TEST_CASE("a picture and an array give one percept, at any thread count, and a file's name stays text") {

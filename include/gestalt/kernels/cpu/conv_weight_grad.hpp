@@ -78,6 +78,8 @@ class TransposedWeightGrad {
     for (const TapSet& set : tap_sets_) rows.push_back(list_rows(set, share.channels));
     float* const c = result + share.group * conv_.weights() / conv_.groups + first_column;
     const Buffer<float> packed(block_pixels() * pitch);
+    const Index slice_pitch = round_up(share.channels.size(), 32) + 16;  // an odd number of cache lines
+    const Buffer<float> slice(is_wide() ? block_pixels() * slice_pitch : 0);
     std::vector<Run> runs;
     for (Index i = blocks.first; i < blocks.end; ++i) {
       const Block block = blocks_[i];
@@ -88,30 +90,31 @@ class TransposedWeightGrad {
         copy_padded(b, conv_.out_channels, block.pixels(), columns, packed.data(), pitch);
         b = packed.data();
       }
-      if (share.panel == 0 && conv_.is_matrix_product()) fetch_slice(x, block, share.channels);
+      const float* a = x + share.group * conv_.group_in();
+      if (is_wide()) {
+        copy_padded(x + conv_.in_pixel(block.images.first, block.rows.first, block.columns.first) * conv_.in_channels +
+                        share.channels.first,
+                    conv_.in_channels, block.pixels(), share.channels.size(), slice.data(), slice_pitch);
+        a = slice.data();
+      }
       for (std::size_t set = 0; set < tap_sets_.size(); ++set) {
         list_runs(tap_sets_[set], block, runs);
-        multiply({.a = x + share.group * conv_.group_in(),
+        if (is_wide()) runs = {{-share.channels.first, 0, block.pixels()}};
+        multiply({.a = a,
                   .b = b,
                   .c = c,
                   .rows = rows[set],
                   .runs = runs,
                   .columns = columns,
-                  .a_step = pixel_step(),
+                  .a_step = is_wide() ? slice_pitch : pixel_step(),
                   .finish = {.residual = i > blocks.first ? c : nullptr},
                   .paired = paired_});
       }
     }
   }
 
-  /// The product walks down the columns of x, where the processor does not fetch ahead. Along the rows it does.
-  void fetch_slice(const float* x, const Block& block, const Range& channels) const {
-    const Index first = conv_.in_pixel(block.images.first, block.rows.first, block.columns.first);
-    for (Index pixel = first; pixel < first + block.pixels(); ++pixel) {
-      for (Index c = channels.first; c < channels.end; c += 16)
-        __builtin_prefetch(x + pixel * conv_.in_channels + c, 0, 2);
-    }
-  }
+  /// The product walks down the columns of x. If each pixel has a page of memory to itself, a copy is quicker to walk.
+  bool is_wide() const { return conv_.is_matrix_product() && conv_.in_channels >= 1024; }
 
   Index pixel_step() const { return conv_.x.stride * conv_.in_channels; }
 
