@@ -1,4 +1,4 @@
-// Random convolutions against the reference loops. Small integers make every method but Winograd's exact.
+// Random convolutions against the reference loops. Small integers make every method exact but Winograd's large tiles.
 
 #include "conv_problem.hpp"
 
@@ -41,6 +41,12 @@ TEST_CASE("sizes 5 to 9 at strides 1 to 3") {
       check_passes({{2, slide, slide}, 3, 5}, dice);
     }
   }
+}
+
+TEST_CASE("a decoder's last layer") {
+  Dice dice(6);
+  for (const Index size : {2, 6, 9, 40, 70})
+    check_passes({{2, slide_of(7, 4, 2, 1, 1), slide_of(size, 4, 2, 1, 1)}, 1, 16}, dice);
 }
 
 TEST_CASE("random shapes") {
@@ -98,6 +104,7 @@ TEST_CASE("shapes large enough to be cut into blocks") {
   check_passes({{1, {}, slide_of(5000, 3, 1, 0, 1)}, 2, 20}, dice);
   check_passes({{3000}, 70, 30}, dice);
   check_passes({{5}, 2100, 300}, dice);
+  check_passes({{150}, 70, 1030}, dice);
 }
 
 }  // namespace gestalt::tests

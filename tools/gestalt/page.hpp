@@ -117,7 +117,7 @@ figure img { max-width: 100% }
 table { border-collapse: collapse; font-variant-numeric: tabular-nums }
 th, td { padding: .25rem .4rem; text-align: center; border-bottom: 1px solid #ddd }
 td { white-space: nowrap }
-.words td { white-space: normal; vertical-align: top; padding: .25rem .7rem }
+.words td, .words th { white-space: normal; text-align: left; vertical-align: top; padding: .25rem .7rem }
 th[scope=row] { text-align: left; font-weight: normal }
 )";
 

@@ -23,6 +23,13 @@ inline Strides broadcast_strides(const Tensor& x, const Shape& shape) {
   return strides;
 }
 
+/// A copy of x, repeated to fill `shape`.
+inline Tensor stretch(const Tensor& x, const Shape& shape, Layout layout = Layout::RowMajor) {
+  Tensor y = x.blank(shape, layout);
+  copy_strided(x.device(), shape, y.strided(), x.strided(broadcast_strides(x, shape)));
+  return y;
+}
+
 namespace detail {
 
 /// The result of an elementwise op, and a walk over it and up to three inputs.
@@ -47,7 +54,19 @@ struct Elementwise {
     for (Tensor& input : inputs) {
       if (device == Device::Cpu && input.shape() == shape && input.layout() != result.layout())
         input = input.in(result.layout());
+      if (device == Device::Cpu && keep && shape.rank() == 4) lengthen(input, shape);
     }
+  }
+
+  /// One value for each of a few channels would cut the work into lines of one pixel. So they are repeated over
+  /// a small image, or else over a row.
+  static void lengthen(Tensor& input, const Shape& shape) {
+    const Index channels = shape[1];
+    if (input.rank() < 3 || input.size(-3) != channels || input.elements() != channels || channels == 1 ||
+        channels > 256)
+      return;
+    const Shape longer{1, channels, shape[0] >= 8 && shape[2] * shape[3] <= 1024 ? shape[2] : 1, shape[3]};
+    if (shape.elements() >= 4 * longer.elements()) input = stretch(input, longer, Layout::ChannelsLast);
   }
 
   /// The card cannot call a rule, so the rule is called with symbols, and the card follows the formula that they note.
@@ -133,13 +152,6 @@ Tensor map_array(std::string_view op, const Rule& rule, const Tensor& x) {
       array_at(y.raw<T>() + first, end - first) = rule(array_at(x.raw<T>() + first, end - first));
     });
   });
-  return y;
-}
-
-/// A copy of x, repeated to fill `shape`.
-inline Tensor stretch(const Tensor& x, const Shape& shape, Layout layout = Layout::RowMajor) {
-  Tensor y = x.blank(shape, layout);
-  copy_strided(x.device(), shape, y.strided(), x.strided(broadcast_strides(x, shape)));
   return y;
 }
 

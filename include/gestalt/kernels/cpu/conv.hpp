@@ -7,6 +7,7 @@
 #include <gestalt/kernels/cpu/conv_direct.hpp>
 #include <gestalt/kernels/cpu/conv_rewrite.hpp>
 #include <gestalt/kernels/cpu/conv_scatter.hpp>
+#include <gestalt/kernels/cpu/conv_small_tiles.hpp>
 #include <gestalt/kernels/cpu/conv_sparse.hpp>
 #include <gestalt/kernels/cpu/conv_weight_grad.hpp>
 #include <gestalt/kernels/cpu/conv_winograd.hpp>
@@ -22,6 +23,7 @@ inline bool applies(Method method, const Conv& conv, Pass pass) {
     case Method::Direct: return true;
     case Method::Sparse: return sparse::applies(conv, pass);
     case Method::Winograd: return winograd::applies(conv);
+    case Method::SmallTiles: return pass != Pass::WeightGrad && small_tiles::applies(conv);
     case Method::Scatter: return pass == Pass::InputGrad ? conv.groups == 1 : can_mirror(conv);
     case Method::Depthwise: return conv.groups > 1 && conv.group_in() == 1 && conv.group_out() == 1;
     case Method::Merged: return merged(conv).groups < conv.groups;
@@ -59,7 +61,10 @@ inline Method choose_method(const Conv& conv, Pass pass, const float* source = n
   const bool halved = active_precision() == Precision::BFloat16 && can(Method::BFloat16) && bfloat16_pays(conv, pass);
   // Winograd's method waits on memory more than its count shows, and bfloat16 is twice as fast only in wide layers.
   const double to_beat = halved && std::max(conv.in_channels, conv.out_channels) >= 64 ? 0.5 : 0.8;
-  if (can(Method::Winograd) && winograd::relative_cost(conv, pass) < to_beat) return Method::Winograd;
+  const double large_cost = can(Method::Winograd) ? winograd::relative_cost(conv, pass) : 1,
+               small_cost = can(Method::SmallTiles) ? small_tiles::relative_cost(conv, pass) : 1;
+  if (std::min(large_cost, small_cost) < to_beat)
+    return small_cost < large_cost ? Method::SmallTiles : Method::Winograd;
   if (halved) return Method::BFloat16;
   return source != nullptr && can(Method::Sparse) && sparse::pays(conv, pass, source) ? Method::Sparse : Method::Direct;
 }
@@ -94,6 +99,7 @@ inline PackedWeights pack(const Conv& conv, Pass pass, Method method, const floa
   if (method == Method::Depthwise) return depthwise::pack(conv, w);
   PackedWeights direct = pack_direct(conv, w);
   if (method == Method::Winograd) return winograd::pack(conv, pass, direct);
+  if (method == Method::SmallTiles) return small_tiles::pack(direct, pass);
   if (method == Method::BFloat16) return pair_sources(direct);
   return direct;
 }
@@ -103,6 +109,7 @@ inline void convolve(const Conv& conv, Pass pass, Method method, const float* so
                      float* target, const Finish<float>& finish = {}) {
   if (conv.batch == 0) return;
   if (method == Method::Winograd) return winograd::TiledConv(conv, pass, weights).run(source, target, finish);
+  if (method == Method::SmallTiles) return small_tiles::convolve(conv, pass, source, weights, target, finish);
   const bool forward = pass == Pass::Forward;
   if (method == Method::Scatter)
     return scatter_input_grad(forward ? mirrored(conv) : conv, source, weights, target, finish);

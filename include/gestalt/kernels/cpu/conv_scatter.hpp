@@ -25,8 +25,23 @@ inline PackedWeights pack_patches(const Conv& conv, const float* w) {
   return pack_backward({{}, patch, conv.out_channels}, reordered.data());
 }
 
+/// The usual last layer of a decoder doubles a map into one channel. Each pair of its pixels is one patch's first half
+/// and the second half of the patch before.
+inline bool doubles_to_grey(const Slide& x, Index channels) {
+  return channels == 1 && x.kernel == 4 && x.stride == 2 && x.padding == 1 && x.dilation == 1 && x.in == 2 * x.out;
+}
+
+inline void add_doubled_row(Index count, const float* patches, Index pitch, float* row) {
+  using Two = Vec<float, 2>;
+  *row++ += patches[1];
+  for (Index column = 1; column < count; ++column, patches += pitch, row += 2)
+    (Two::load(row) + Two::load(patches + 2) + Two::load(patches + pitch)).store(row);
+  *row += patches[2];
+}
+
 /// Adds one row of taps from a row of patches to a row of the image.
 inline void add_patch_row(const Slide& x, Index channels, const float* patches, Index pitch, float* row) {
+  if (doubles_to_grey(x, channels)) return add_doubled_row(x.out, patches, pitch, row);
   if (channels == 1 && x.kernel <= 4) {  // so few values that masked vectors are slower than single ones
     for (Index tap = 0; tap < x.kernel; ++tap) {
       const Range inside = x.outputs_inside(tap);
@@ -63,7 +78,11 @@ inline void add_patch_row(const Slide& x, Index channels, const float* patches, 
 inline void start_with_bias(const Table& table, const Finish<float>& finish, float* y) {
   const Index count = table.rows * table.channels;
   if (finish.residual == nullptr) {
-    std::fill_n(y, count, 0.0F);
+    const bool one_bias = table.channels == 1 && finish.bias != nullptr;
+    vectorized([=, start = one_bias ? *finish.bias : 0.0F]<class V>() GESTALT_INLINE {
+      for_each_vector<V>(count, [&](Index i, Index width) GESTALT_INLINE { V(start).store(y + i, width); });
+    });
+    if (one_bias) return;
   } else if (finish.residual != y) {
     std::copy_n(finish.residual, count, y);
   }

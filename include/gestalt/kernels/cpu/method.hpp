@@ -13,13 +13,15 @@
 namespace gestalt {
 
 /// How a pass of a convolution is computed. docs/architecture.md describes each.
-enum class Method { Direct, Sparse, Winograd, Scatter, Depthwise, Merged, Joined, BFloat16 };
+enum class Method { Direct, Sparse, Winograd, Scatter, Depthwise, Merged, Joined, BFloat16, SmallTiles };
 
-inline constexpr std::array all_methods{Method::Direct,    Method::Sparse, Method::Winograd, Method::Scatter,
-                                        Method::Depthwise, Method::Merged, Method::Joined,   Method::BFloat16};
+inline constexpr std::array all_methods{Method::Direct,  Method::Sparse,    Method::Winograd,
+                                        Method::Scatter, Method::Depthwise, Method::Merged,
+                                        Method::Joined,  Method::BFloat16,  Method::SmallTiles};
 
 constexpr std::string_view name_of(Method method) {
-  constexpr std::array names{"direct", "sparse", "winograd", "scatter", "depthwise", "merged", "joined", "bfloat16"};
+  constexpr std::array names{"direct", "sparse", "winograd", "scatter",    "depthwise",
+                             "merged", "joined", "bfloat16", "small-tiles"};
   return names[static_cast<std::size_t>(method)];
 }
 

@@ -27,6 +27,12 @@ class PackedWeights {
     return values_.data() + (group * panels.padded_columns() + panels.first(index)) * taps * sources;
   }
 
+  /// In the first group: the weights from one tap and source to the targets that begin at `target`.
+  const float* at(Index tap, Index source, Index target) const {
+    const Index index = target / panels.first(1);
+    return panel(0, index) + (tap * sources + source) * panels.pitch(index) + target - panels.first(index);
+  }
+
   Index values() const { return groups * taps * sources * panels.padded_columns(); }
 
   Index groups, taps, sources, targets;

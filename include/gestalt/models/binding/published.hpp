@@ -110,12 +110,12 @@ inline std::vector<Claim> claims_of_paper(const Findings& findings) {
   return {{"1A to 6A: a pathway does best under its own map or the location map",
            detail::own_or_location_is_best(findings)},
           {"1B: the location map binds best, apart from the next claim", first},
-          {"1B: for identity and orientation, their own maps beat it", first_exception},
-          {"2B: it binds best with only four locations too, apart from the next two claims", second},
-          {"2B: for identity and orientation, their own maps beat it", second_exception},
-          {"2B: for luminance and orientation, the luminance map beats it", third_exception},
-          {"3B: it always binds best when objects share no value", pairs_of(3)},
-          {"4B: it always binds best when the attributes are independent", pairs_of(4)},
+          {"1B: for identity and orientation, their own maps beat the location map", first_exception},
+          {"2B: the location map binds best with only four locations too, apart from the next two claims", second},
+          {"2B: for identity and orientation, their own maps beat the location map", second_exception},
+          {"2B: for luminance and orientation, the luminance map beats the location map", third_exception},
+          {"3B: the location map always binds best when objects share no value", pairs_of(3)},
+          {"4B: the location map always binds best when the attributes are independent", pairs_of(4)},
           {"5B: the same with only four locations", pairs_of(5)},
           {"6B: the same when objects share no value", pairs_of(6)}};
 }
@@ -127,12 +127,12 @@ inline std::vector<Claim> claims_beyond_paper() {
   for (const auto& pair : attribute_pairs)
     against_single.push_back({{4, Role::Pair, Output::Joint, pair}, {4, Role::Single, Output::Joint, pair}});
   return {{"1B with lists as targets: the location map binds best, apart from the next claim", listed},
-          {"1B with lists as targets: for identity and orientation, their own maps beat it", exception},
-          {"4B with a softmax for each object: it always binds best",
+          {"1B with lists as targets: for identity and orientation, their own maps beat the location map", exception},
+          {"4B with a softmax for each object: the location map always binds best",
            location_against_others(rows_of(4, Role::Pair, Output::PerObject))},
-          {"4B on objects that training never saw: it always binds best",
+          {"4B on objects that training never saw: the location map always binds best",
            location_against_others(rows_of(4, Role::Pair), &Scores::novel_accuracy)},
-          {"4B: two pathways under it beat one pathway of their total size", against_single}};
+          {"4B: two pathways under the location map beat one pathway of their total size", against_single}};
 }
 
 }  // namespace gestalt::binding
