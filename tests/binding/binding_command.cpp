@@ -79,8 +79,8 @@ TEST_CASE("shards, a killed study and a single cell all give the results of one 
 
 TEST_CASE("the Slurm script gives each task of its array a shard") {
   Shell shell;
-  REQUIRE(run_script(shell, text("GESTALT=\"$gestalt\" SLURM_ARRAY_TASK_ID=3 SLURM_ARRAY_TASK_MIN=0 "
-                                 "SLURM_ARRAY_TASK_COUNT=12 SLURM_CPUS_PER_TASK=1 bash '",
+  REQUIRE(run_script(shell, text("GESTALT=\"$gestalt\" SLURM_ARRAY_TASK_ID=3 SHARDS=12 "
+                                 "SLURM_CPUS_PER_TASK=1 bash '",
                                  GESTALT_SOURCE_DIR, "/examples/binding.sbatch' --table 5 --out s", tiny)) == 0);
   const Json cells = cells_in({shell.folder / "s"});
   CHECK(cells.size() == 10);
@@ -119,9 +119,10 @@ TEST_CASE("bind names what is wrong, and loses nothing") {
   shell.check_refusal("bind pathway --table 3 --objects 5" + tiny, "differ in every attribute");
   shell.check_refusal("bind pathway --data nowhere", "found no train-images");
   shell.check_refusal("bind pair --attributes identity identity", "two different attributes");
+  shell.check_refusal("bind pathway --scenes 500000", "a million objects");
   for (const char* const shard : {"2/2", "1", "0/0", "0/2x"})
     shell.check_refusal(text("bind study --shard ", shard), "I/N");
-  shell.check_refusal("bind report --out none", "holds no study");
+  shell.check_refusal("bind report --study none", "holds no study");
 
   const std::string study = "bind study --table 2 --runs 1 --map location --out s" + tiny;
   REQUIRE(shell.run(study) == 0);

@@ -24,6 +24,7 @@ TEST_CASE("Welch's test gives SciPy's p-values") {
   CHECK(welch({{1, 1, 1}}, {{0.994, 0.999, 0.997}}) == Approx(0.14874346924124623));
   CHECK(welch({{0.5, 0.6}}, {{0.52, 0.58, 0.4, 0.7}}) == 1);
   CHECK(welch({{1, 1, 1}}, {{1, 1, 1}}) == 1);
+  CHECK(welch({{1, 1}, 0.001}, {{0.999, 0.999}, 0.001}) > 0.05);  // one scene apart
   CHECK(welch({{0.9}}, {{0.1, 0.2}}) == 1);
 }
 
@@ -45,6 +46,21 @@ TEST_CASE("a claim holds only if all its comparisons do, and one reversal makes 
   CHECK(verdict() == Verdict::Fails);
   invent(folder.path(), under(rows[2], Luminance), 60.2);
   CHECK(verdict() == Verdict::Undecided);
+}
+
+TEST_CASE("a pathway's loss under the location map refutes nothing before its own map has run") {
+  const file_tests::ScratchFolder folder;
+  invent(folder.path(), {.map = Location}, 40);
+  invent(folder.path(), {.map = Luminance}, 60);
+  const auto verdict = [&] {
+    const Findings findings({folder.path()});
+    return verdict_on(findings.compare(claims_of_paper(findings)[0].contests));
+  };
+  CHECK(verdict() == Verdict::Undecided);
+  invent(folder.path(), {.map = Identity}, 45);
+  CHECK(verdict() == Verdict::Fails);
+  invent(folder.path(), {.map = Identity}, 9540);
+  CHECK_THROWS_WITH(verdict(), ContainsSubstring("not from 0 to 1"));
 }
 
 TEST_CASE("the paper's claims cover each comparison of its pairs once") {

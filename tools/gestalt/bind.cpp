@@ -68,11 +68,8 @@ struct BindCell {
 
   void run(const std::string& command) {
     if (listed) cell.role = binding::Role::Listed;
-    if (cell.role != binding::Role::Pathway) {
-      std::ranges::sort(cell.attributes);
-      require(cell.attributes.size() == 2 && cell.attributes[0] != cell.attributes[1],
-              "--attributes needs two different attributes");
-    }
+    std::ranges::sort(cell.attributes);
+    cell.check();
     Common& common = options.common;
     if (common.out.empty()) common.out = "out/bind-" + cell.label();
     const binding::Settings settings = options.settings_of(cell.table);

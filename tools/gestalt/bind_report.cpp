@@ -48,29 +48,40 @@ std::string tables_csv(const binding::Findings& findings) {
 
 /// What was trained, how, and for how long.
 std::string extent_of(const binding::Findings& findings, Json& result) {
-  Index of_paper = 0, at_limit = 0;
+  Index of_paper = 0, at_limit = 0, stalled = 0;
   double seconds = 0, paper_seconds = 0;
-  bool standard = true;
   std::set<std::string> processors;
   for (const auto& [label, one] : findings.results()) {
-    const bool is_of_paper = one.cell.output == binding::Output::Joint &&
-                             (one.cell.role == binding::Role::Pathway || one.cell.role == binding::Role::Pair);
-    of_paper += is_of_paper ? 1 : 0, at_limit += one.scores.epochs == one.settings.recipe.most_epochs ? 1 : 0;
-    seconds += one.scores.seconds, paper_seconds += is_of_paper ? one.scores.seconds : 0;
-    processors.insert(one.processor);
-    const binding::Settings usual{
-        binding::design_of_table(one.cell.table), {}, {}, one.settings.seed, one.settings.objects_checksum};
-    standard = standard && Json(one.settings) == Json(usual);
-    result["settings"][text(one.cell.table)] = one.settings;
+    const auto& [cell, settings, scores, processor] = one;
+    if (cell.output == binding::Output::Joint &&
+        (cell.role == binding::Role::Pathway || cell.role == binding::Role::Pair))
+      ++of_paper, paper_seconds += scores.seconds;
+    seconds += scores.seconds;
+    at_limit += scores.epochs == settings.recipe.most_epochs ? 1 : 0;
+    stalled += scores.best_epoch <= 10 && scores.validation_accuracy < 0.15 ? 1 : 0;
+    processors.insert(processor);
+  }
+  std::vector<Index> changed;
+  for (const auto& [table, settings] : findings.settings()) {
+    result["settings"][text(table)] = settings;
+    const binding::Settings standard{binding::design_of_table(table), {}, {}, settings.seed, settings.objects_checksum};
+    if (Json(settings) != Json(standard)) changed.push_back(table);
   }
   result.update({{"cells", findings.results().size()}, {"seconds", seconds}, {"processors", processors}});
-  return fmt::format(
-      "{} networks of the paper's six tables are trained (three runs make 720), and {} beyond them. {} stopped at the "
-      "limit of "
-      "epochs. Their times add up to {:.1f} and {:.1f} hours, on {}.{}\n",
-      of_paper, std::ssize(findings.results()) - of_paper, at_limit, paper_seconds / 3600,
-      (seconds - paper_seconds) / 3600, fmt::join(processors, " and "),
-      standard ? "" : " The settings are not the standard ones, so the paper's figures and claims may not apply.");
+  std::string words = fmt::format(
+      "Networks trained: {} of the paper's six tables (three runs make 720), in {:.1f} hours of one core, and {} "
+      "beyond "
+      "them, in {:.1f}; all on {}. Stopped by the limit of epochs: {}. Stalled, with under 15% and no gain after ten "
+      "epochs: {}.",
+      of_paper, paper_seconds / 3600, std::ssize(findings.results()) - of_paper, (seconds - paper_seconds) / 3600,
+      fmt::join(processors, " and "), at_limit, stalled);
+  if (!changed.empty()) {
+    words += fmt::format(
+        " The settings of Table {} are not the standard ones, so the titles, the paper's figures and the "
+        "verdicts may not apply; result.json has them.",
+        fmt::join(changed, ", "));
+  }
+  return words + "\n";
 }
 
 struct BindReport {
@@ -80,7 +91,7 @@ struct BindReport {
 
   void run() const {
     std::vector<std::filesystem::path> folders(studies.begin(), studies.end());
-    if (folders.empty()) folders = {common.out};
+    if (folders.empty()) folders = {exists(common.out / "cells") ? common.out : "out/binding"};
     for (const std::filesystem::path& folder : folders) {
       require(is_directory(folder / "cells"), folder.string(),
               ": holds no study; run `gestalt bind study`, or name one with --study, such as results/binding");
@@ -102,7 +113,8 @@ struct BindReport {
                                beyond = tables.verdicts(binding::claims_beyond_paper());
     show("claims", "The paper's claims",
          "A claim holds if every comparison in it comes out as claimed, by Welch's t-test at p < 0.05. It fails if one "
-         "comes out the other way after Holm's correction.",
+         "comes out the other way after Holm's correction. The paper does not say what a pair reports: here it is the "
+         "set of bound pairs.",
          verdicts);
     show("beyond", "Beyond the paper", "", beyond);
     show("agreement", "Agreement with the paper's known cells", "", tables.agreement(result));
@@ -120,7 +132,7 @@ struct BindReport {
       if (tables.has_any(table)) show("accuracies", table.title, "", tables.accuracies(table));
     }
     if (tables.has_any({"", rows_of(4, binding::Role::Single)}))
-      show("accuracies", "4B against one pathway of the same total size", "", tables.against_single());
+      show("accuracies", "4B against one pathway with as many units", "", tables.against_single());
 
     write_file(common.out / "runs.csv", runs_csv(findings));
     write_file(common.out / "tables.csv", tables_csv(findings));
@@ -143,9 +155,10 @@ void add_bind_report(CLI::App& bind) {
   CLI::App& command = *bind.add_subcommand("report", "Write a study's tables, tests and verdicts as a page and as CSV");
   command.footer("Example: gestalt bind report --study results/binding");
   const auto job = std::make_shared<BindReport>();
-  command.add_option("--study", job->studies, "The study's folder, or those of its shards")->default_str("--out");
+  command.add_option("--study", job->studies, "The study's folder, or those of its shards")
+      ->default_str("--out if it holds one, or else out/binding");
   command.add_option("--page", job->docs_page, "A Markdown page whose tables to refresh");
-  job->common.add_to(command, "out/binding");
+  job->common.add_to(command, "out/binding-report");
   command.callback([job] { job->run(); });
 }
 

@@ -61,7 +61,7 @@ struct BindStudy {
          {"data", options.data},
          {"cells", cells},
          {"trained", done - before}},
-        fmt::format("All {} cells are done, {} of them just now. Next: gestalt bind report --out {}\n", cells,
+        fmt::format("All {} cells are done, {} of them just now. Next: gestalt bind report --study {}\n", cells,
                     done - before, options.common.out.string()));
   }
 };

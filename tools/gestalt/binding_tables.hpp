@@ -184,20 +184,10 @@ class BindingTables {
     listed.role = binding::Role::Listed;
     if (cell.role == binding::Role::Pair && std::abs(percent_of(listed) - paper) <= near)
       return fmt::format("With the list as its target, ours gets {:.1f}.", percent_of(listed));
-    if (cell.role == binding::Role::Pathway && percent_of(cell) > paper) {
-      // The curve counts scenes, and its highest point is the validation accuracy.
-      const double needed =
-          paper / 100 / first.validation_accuracy * static_cast<double>(first.curve.at(first.best_epoch - 1));
-      const auto passed =
-          std::ranges::find_if(first.curve, [&](Index right) { return static_cast<double>(right) >= needed; });
-      if (passed != first.curve.end())
-        return fmt::format(
-            "Our first run passes it at epoch {}, and improves until epoch {}: shorter training would give it.",
-            passed - first.curve.begin() + 1, first.best_epoch);
-    }
-    if (cell.role == binding::Role::Pathway) return "Unexplained.";
+    if (cell.role == binding::Role::Pathway) return "Unexplained. The paper's architecture is not known.";
     return fmt::format(
-        "Its pathways get {:.1f} and {:.1f}, and its ceiling is {:.1f}. The paper's pathways are not known.",
+        "Unexplained. Its pathways get {:.1f} and {:.1f}, and its ceiling is {:.1f}. The paper's pathways are not "
+        "known.",
         percent_of(cell.pathway_for(cell.attributes[0])), percent_of(cell.pathway_for(cell.attributes[1])), ceiling);
   }
 

@@ -58,6 +58,13 @@ struct Cell {
   Attribute map = Location;  // a single pathway ignores it
   Index run = 1;
 
+  void check() const {
+    design_of_table(table);
+    const std::size_t needed = role == Role::Pathway ? 1 : 2;
+    require(attributes.size() == needed && std::set(attributes.begin(), attributes.end()).size() == needed,
+            role == Role::Pathway ? "a pathway needs one attribute" : "a pair needs two different attributes");
+  }
+
   Question question() const {
     return {attributes, role == Role::Pathway || role == Role::Listed ? std::optional(map) : std::nullopt};
   }
@@ -147,7 +154,13 @@ inline Result load_result(const std::filesystem::path& path) {
       require(json.value("format", "") == result_format.kind, "is not a Gestalt ", result_format.kind);
       require(json.at("format_version") == result_format.version, "has format version ", json.at("format_version"),
               ", and this release reads version ", result_format.version, "; update Gestalt");
-      return json.get<Result>();
+      Result result = json;
+      result.cell.check(), result.settings.design.check();
+      const Scores& scores = result.scores;
+      for (const double share : {scores.validation_accuracy, scores.test_accuracy, scores.novel_accuracy})
+        require(0 <= share && share <= 1, "has an accuracy of ", share, ", which is not from 0 to 1");
+      require(result.settings.design.scenes >= 6, "has too few scenes to split");
+      return result;
     } catch (const Json::exception& failure) {
       fail("is damaged (", failure.what(), "); delete it, and the study trains that cell again");
     }

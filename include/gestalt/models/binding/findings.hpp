@@ -68,10 +68,9 @@ class Findings {
  public:
   /// Merges the folders of several shards. All must have the same settings; of a cell found twice, the first counts.
   explicit Findings(const std::vector<std::filesystem::path>& folders) {
-    std::map<Index, Settings> of_table;
     for (const std::filesystem::path& folder : folders) {
       for (const auto& [path, result] : Study::load_results(folder)) {
-        const Settings& wanted = of_table.try_emplace(result.cell.table, result.settings).first->second;
+        const Settings& wanted = of_table_.try_emplace(result.cell.table, result.settings).first->second;
         require_same_settings(path, result.settings, wanted, "others of its table have");
         if (!results_.empty())
           require_same_settings(path, result.settings,
@@ -81,6 +80,9 @@ class Findings {
       }
     }
   }
+
+  /// By table.
+  const std::map<Index, Settings>& settings() const { return of_table_; }
 
   /// By their labels.
   const std::map<std::string, Result>& results() const { return results_; }
@@ -93,6 +95,7 @@ class Findings {
   Sample sample(const Cell& cell, Measure measure = &Scores::test_accuracy) const {
     Sample all;
     for (const Scores& scores : runs_of(cell)) all.values.push_back(scores.*measure);
+    if (!all.values.empty()) all.step = 1 / static_cast<double>(held_out(of_table_.at(cell.table).design));
     std::ranges::sort(all.values);  // so that the sums do not depend on the order of the folders
     return all;
   }
@@ -117,6 +120,7 @@ class Findings {
     return cell.label();
   }
 
+  std::map<Index, Settings> of_table_;
   std::map<std::string, Result> results_;
   std::map<std::string, std::vector<Scores>> runs_;
 };

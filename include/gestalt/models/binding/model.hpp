@@ -76,6 +76,7 @@ inline Model load_model(const std::filesystem::path& path) {
         if (key.starts_with(prefix)) own[key.substr(prefix.size())] = tensor;
       }
       const Cell cell = part.at("cell");
+      cell.check();
       const Readout readout(cell.question(), cell.output, design.objects, part.at("choices"));
       require(own.contains("output.weight") && own["output.weight"].size(0) == readout.outputs(),
               "has no output layer that fits its answers");

@@ -89,7 +89,10 @@ inline std::vector<Contest> own_or_location_is_best(const Findings& findings) {
   for (Index table = 1; table <= 6; ++table) {
     for (const Cell& row : rows_of(table, Role::Pathway)) {
       const Cell own = under(row, row.attributes[0]), placed = under(row, Location);
-      const Cell& best = findings.sample(own).mean() > findings.sample(placed).mean() ? own : placed;
+      // While one of the two has no results, it stands in, which leaves the contests open.
+      const bool own_leads =
+          findings.runs_of(own).empty() || findings.sample(own).mean() > findings.sample(placed).mean();
+      const Cell& best = own_leads ? own : placed;
       for (const Attribute map : all_attributes) {
         if (map != own.map && map != Location) all.push_back({best, under(row, map)});
       }
@@ -132,7 +135,7 @@ inline std::vector<Claim> claims_beyond_paper() {
            location_against_others(rows_of(4, Role::Pair, Output::PerObject))},
           {"4B on objects that training never saw: the location map always binds best",
            location_against_others(rows_of(4, Role::Pair), &Scores::novel_accuracy)},
-          {"4B: two pathways under the location map beat one pathway of their total size", against_single}};
+          {"4B: two pathways under the location map beat one pathway with as many units", against_single}};
 }
 
 }  // namespace gestalt::binding

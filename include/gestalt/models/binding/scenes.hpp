@@ -30,7 +30,8 @@ struct Design {
     require(1 <= grid && grid <= 16, "a design needs a grid of 1 to 16 cells a side, got ", grid);
     const Index cells = corners_only && grid > 1 ? 4 : grid * grid;
     require(1 <= objects && objects <= cells, "cannot put ", objects, " objects into ", cells, " cells");
-    require(0 <= scenes && scenes <= 1'000'000, "a design needs 0 to 1 million scenes, got ", scenes);
+    require(0 <= scenes && scenes <= 1'000'000 / objects, "a design takes up to a million objects in all, got ", scenes,
+            " scenes of ", objects);
   }
 };
 

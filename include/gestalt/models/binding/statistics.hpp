@@ -16,6 +16,8 @@ namespace gestalt::binding {
 /// One number from each run.
 struct Sample {
   std::vector<double> values{};
+  /// The least difference that two values can have, such as one scene's share of a test.
+  double step = 0;
 
   double count() const { return static_cast<double>(values.size()); }
   double mean() const { return std::accumulate(values.begin(), values.end(), 0.0) / count(); }
@@ -25,6 +27,8 @@ struct Sample {
     for (const double value : values) sum += (value - mean()) * (value - mean());
     return values.size() < 2 ? 0 : sum / (count() - 1);
   }
+  /// The mean's variance. Runs that agree exactly still hide what the step rounds away.
+  double noise() const { return std::max(variance(), step * step / 12) / count(); }
   double deviation() const { return std::sqrt(variance()); }
 };
 
@@ -32,7 +36,7 @@ struct Sample {
 inline double welch(const Sample& a, const Sample& b) {
   constexpr double rounding = 1e-12;
   if (a.count() < 2 || b.count() < 2 || std::abs(a.mean() - b.mean()) < rounding) return 1;
-  const double noise_a = a.variance() / a.count(), noise_b = b.variance() / b.count(), noise = noise_a + noise_b;
+  const double noise_a = a.noise(), noise_b = b.noise(), noise = noise_a + noise_b;
   if (noise < rounding * rounding) return 0;
   const double t_squared = std::pow(a.mean() - b.mean(), 2) / noise;
   const double freedom = noise * noise / (noise_a * noise_a / (a.count() - 1) + noise_b * noise_b / (b.count() - 1));

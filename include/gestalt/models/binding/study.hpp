@@ -40,7 +40,9 @@ struct Plan {
         for (Index run = 1; run <= runs; ++run) all.push_back({{4, Role::Single, Output::Joint, pair, Location, run}});
       }
     }
-    for (Index i = shard; i < std::ssize(all); i += shards) own.push_back(all[i]);
+    for (Index i = 0; i < std::ssize(all); ++i) {
+      if (i % shards == shard) own.push_back(all[i]);
+    }
     return own;
   }
 
@@ -157,7 +159,14 @@ struct Study {
   Part pathway(const Table& table, const Cell& cell) const {
     const std::filesystem::path path = weights_of(cell);
     if (!exists(path)) save_model(path, {table.settings(), {table.train(cell, {}, device, on_progress)}});
-    const Model model = load_model(path);
+    const Model model = [&] {
+      try {
+        return load_model(path);
+      } catch (const Error& failure) {
+        fail(failure.what(), "; delete it, and the study trains that pathway again");
+      }
+    }();
+    require(model.parts[0].cell.label() == cell.label(), path.string(), ": holds another pathway; delete it");
     require_same_settings(path, model.settings, table.settings(), "this run has");
     model.parts[0].network.whole().to(device);
     return model.parts[0];

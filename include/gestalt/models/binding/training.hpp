@@ -7,7 +7,7 @@
 #include <gestalt/models/binding/world.hpp>
 #include <gestalt/train/train.hpp>
 
-#include <chrono>
+#include <ctime>
 #include <functional>
 #include <numeric>
 #include <vector>
@@ -37,7 +37,7 @@ struct Scores {
   double novel_accuracy = 0;  // on objects that training never saw
   Ceilings ceilings{};        // on the test scenes
   Index outputs = 0, epochs = 0, best_epoch = 0;
-  double seconds = 0;
+  double seconds = 0;          // of the calling thread
   std::vector<Index> curve{};  // the validation scenes that it got right after each epoch
 };
 
@@ -54,6 +54,13 @@ namespace detail {
 
 /// What a network's body makes of some scenes, by their numbers.
 using Features = std::function<Tensor(std::span<const Index>)>;
+
+/// Unlike the time of day, this stands still while other programs have the core.
+inline double thread_seconds() {
+  std::timespec now{};
+  clock_gettime(CLOCK_THREAD_CPUTIME_ID, &now);
+  return static_cast<double>(now.tv_sec) + 1e-9 * static_cast<double>(now.tv_nsec);
+}
 
 inline void for_each_batch(const Range& part, const std::function<void(std::span<const Index>)>& visit) {
   constexpr Index batch = 256;
@@ -96,7 +103,7 @@ inline Features looking_at(const World& world, const nn::Sequential& body) {
 }
 
 inline Trained fit(const World& world, const Features& features, const nn::Sequential& body, const Lesson& lesson) {
-  const auto start = std::chrono::steady_clock::now();
+  const double start = thread_seconds();
   const Readout readout = Readout::for_scenes(lesson.question, lesson.output, world.scenes_of(world.training));
   Trained network{body, glorot(nn::Linear(width_of(body, features), readout.outputs())), readout};
   const nn::Sequential whole = network.whole();
@@ -134,7 +141,7 @@ inline Trained fit(const World& world, const Features& features, const nn::Seque
                     readout.outputs(),
                     std::ssize(history.epochs),
                     history.best_epoch + 1,
-                    std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count()};
+                    thread_seconds() - start};
   for (const EpochRecord& epoch : history.epochs)
     network.scores.curve.push_back(std::lround(epoch.score * static_cast<double>(world.validation.size())));
   return network;

@@ -15,6 +15,9 @@ using kernels::Range;
 /// The networks learn from the first so many objects of each kind. As many again are kept for a second test.
 inline constexpr Index known_objects = 200;
 
+/// The scenes that validate, and as many again that test.
+inline Index held_out(const Design& design) { return design.scenes / 6; }
+
 struct World {
   Design design;
   Wardrobe wardrobe;
@@ -36,7 +39,7 @@ inline World make_world(const Design& design, const Wardrobe& wardrobe, std::uin
     known.emplace_back(kind.begin(), kind.begin() + std::ssize(kind) / 2);
     novel.emplace_back(kind.begin() + std::ssize(kind) / 2, kind.end());
   }
-  const Index all = design.scenes, sixth = all / 6;
+  const Index all = design.scenes, sixth = held_out(design);
   World world{design,
               wardrobe,
               make_scenes(design, known, RandomStream(seed).bits(0)),
