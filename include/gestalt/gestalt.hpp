@@ -4,6 +4,7 @@
 
 #include <gestalt/autodiff/backward.hpp>
 #include <gestalt/autodiff/graph.hpp>
+#include <gestalt/autodiff/graphviz.hpp>
 #include <gestalt/core/create.hpp>
 #include <gestalt/core/eigen.hpp>
 #include <gestalt/core/print.hpp>
@@ -12,6 +13,7 @@
 #include <gestalt/core/tensor.hpp>
 #include <gestalt/core/threads.hpp>
 #include <gestalt/nn/batch_norm.hpp>
+#include <gestalt/nn/feedback.hpp>
 #include <gestalt/nn/layers.hpp>
 #include <gestalt/nn/module.hpp>
 #include <gestalt/nn/probe.hpp>

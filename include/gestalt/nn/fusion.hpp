@@ -57,7 +57,7 @@ class FusedChain {
   }
 
   detail::Stage take_stage(const Conv2d& conv, const detail::Images& x) {
-    detail::Stage stage{{conv.weight()}, conv.bias(), conv.options()};
+    detail::Stage stage{{conv.learning_weight()}, conv.bias(), conv.options()};
     if (const auto* const norm = peek<BatchNorm>(); norm != nullptr && can_fold(conv, *norm)) {
       ++next_;
       const BatchNorm::Folded folded = norm->folded(stage.bias);

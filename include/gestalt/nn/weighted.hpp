@@ -5,7 +5,9 @@
 #include <gestalt/core/random.hpp>
 #include <gestalt/nn/module.hpp>
 #include <gestalt/ops/conv.hpp>
+#include <gestalt/ops/elementwise.hpp>
 #include <gestalt/ops/linear.hpp>
+#include <gestalt/ops/reduce.hpp>
 
 #include <cmath>
 #include <utility>
@@ -28,13 +30,40 @@ class SkipInitialization {
   bool before_;
 };
 
+/// What error goes back through, at a layer with weights.
+enum class Feedback {
+  Backprop,      // the forward weights themselves
+  Alignment,     // random weights that never change
+  SignSymmetry,  // the signs of the forward weights
+  KolenPollack   // weights that start random and get the same updates, so that weight decay wears the difference away
+};
+
+/// While one of these lives, this thread's forward passes prepare for backprop, whatever their layers' feedback.
+class TrueGradients {
+ public:
+  TrueGradients() : before_(std::exchange(on, true)) {}
+  ~TrueGradients() { on = before_; }
+  TrueGradients(const TrueGradients&) = delete;
+  TrueGradients& operator=(const TrueGradients&) = delete;
+
+  static bool active() { return on; }
+
+ private:
+  static inline thread_local bool on = false;
+  bool before_;
+};
+
 class Weighted : public Module {
  public:
   Tensor weight() const { return own("weight"); }
   /// Undefined if the layer has none.
   Tensor bias() const { return own("bias"); }
-  /// Undefined while error goes back through the forward weight, as in backprop.
-  Tensor feedback() const { return own("feedback"); }
+  /// What error goes back through. Undefined while that is the forward weight, as in backprop.
+  Tensor feedback() const {
+    if (TrueGradients::active()) return {};
+    if (const Tensor size = own("feedback_size"); size.defined()) return sign(weight().detach()) * size;
+    return own("learned_feedback").defined() ? own("learned_feedback") : own("feedback");
+  }
 
   /// Sends error back through this tensor from now on; `{}` restores backprop. It is saved with the state dict.
   void set_feedback(const Tensor& feedback) const {
@@ -43,7 +72,28 @@ class Weighted : public Module {
       require(feedback.shape() == weight().shape(), "set_feedback: needs shape ", weight().shape(), ", got ",
               feedback.shape());
     }
+    set_buffer("feedback_size", {}), set_buffer("learned_feedback", {});
     set_buffer("feedback", feedback);
+  }
+
+  /// New feedback weights are as large as the forward weights are now, so error neither fades nor swells.
+  void use_feedback(Feedback rule) const {
+    set_feedback({});
+    const Tensor w = weight().detach(), size = sqrt(mean(square(w)));
+    const auto drawn = [&] { return (randn(w.shape(), w.dtype()).to(w.device()) * size).in(w.layout()); };
+    if (rule == Feedback::Alignment) set_feedback(drawn());
+    if (rule == Feedback::SignSymmetry) set_buffer("feedback_size", size);
+    if (rule == Feedback::KolenPollack)
+      add_parameter("learned_feedback", drawn()).requires_grad(weight().tracks_grad());
+  }
+
+  /// The weight as a forward pass takes it. A learned feedback weight joins the same two units, so it gets the same
+  /// gradient.
+  Tensor learning_weight() const {
+    const Tensor twin = own("learned_feedback");
+    if (!twin.defined()) return weight();
+    const auto same = [](const Tensor& error) { return error; };
+    return record("share with feedback", weight(), {{weight(), same}, {twin, same}});
   }
 
  protected:
@@ -82,7 +132,7 @@ class Linear : public Weighted {
       : Weighted(weight_shape("Linear", outputs, inputs, 1), outputs, settings.bias) {}
 
   Tensor forward_fused(const Tensor& x, const detail::Fused& fused) const {
-    return detail::dense("linear", detail::Direction::Up, x, weight(), bias(), feedback(), fused);
+    return detail::dense("linear", detail::Direction::Up, x, learning_weight(), bias(), feedback(), fused);
   }
 
  protected:
@@ -109,7 +159,7 @@ class Conv2d : public Weighted {
   }
 
  protected:
-  Tensor forward(const Tensor& x) const override { return conv2d(x, weight(), bias(), options()); }
+  Tensor forward(const Tensor& x) const override { return conv2d(x, learning_weight(), bias(), options()); }
 
  private:
   ConvSettings settings_;
@@ -132,7 +182,8 @@ class ConvTranspose2d : public Weighted {
         options_{settings.stride, settings.padding, settings.output_padding, settings.dilation, settings.groups} {}
 
   Tensor forward_fused(const Tensor& x, const detail::Fused& fused) const {
-    return detail::plan_conv_transpose(x.shape(), weight(), options_).apply(x, {weight()}, bias(), feedback(), fused);
+    return detail::plan_conv_transpose(x.shape(), weight(), options_)
+        .apply(x, {learning_weight()}, bias(), feedback(), fused);
   }
 
  protected:

@@ -1,0 +1,58 @@
+#pragma once
+
+// Backprop sends error down through the very weights that activity came up through, which no synapse could do. These
+// swap that for other rules, and measure how far their updates stray.
+
+#include <gestalt/autodiff/backward.hpp>
+#include <gestalt/nn/weighted.hpp>
+
+#include <algorithm>
+#include <cmath>
+#include <functional>
+#include <numbers>
+#include <string>
+#include <vector>
+
+namespace gestalt::nn {
+
+/// For every convolution and dense layer. Call it before making the optimiser: one rule adds parameters.
+inline void use_feedback(const Module& network, Feedback rule) {
+  network.visit([&](const std::string& /*path*/, const Module& module) {
+    if (const auto* const layer = dynamic_cast<const Weighted*>(&module)) layer->use_feedback(rule);
+  });
+}
+
+struct LayerAngle {
+  std::string layer;
+  double degrees;  // below 90, a small step lowers the loss; NaN if either gradient is zero
+};
+
+/// For each layer with weights that learn, the angle between the gradient that its feedback gives and the true one.
+/// `loss` runs twice, with the same random numbers, and leaves the network as it was.
+inline std::vector<LayerAngle> angles_to_true_gradient(const Module& network, const std::function<Tensor()>& loss) {
+  std::vector<LayerAngle> angles;
+  std::vector<Tensor> weights;
+  network.visit([&](const std::string& path, const Module& module) {
+    const auto* const layer = dynamic_cast<const Weighted*>(&module);
+    if (layer != nullptr && layer->weight().tracks_grad())
+      angles.push_back({path, 0}), weights.push_back(layer->weight());
+  });
+  StateDict buffers = network.state_dict();
+  std::erase_if(buffers, [](const auto& entry) { return entry.second.tracks_grad(); });
+  const auto gradients = [&, before = clone(buffers), random = default_random()] {
+    std::vector<Tensor> all = grad(loss(), weights);
+    assign_state(buffers, before);
+    default_random() = random;
+    return all;
+  };
+  const std::vector<Tensor> own = gradients();
+  const TrueGradients backprop;
+  for (std::size_t i = 0; const Tensor& exact : gradients()) {
+    const Tensor a = own[i].to(float64), b = exact.to(float64);
+    const double cosine = (sum(a * b) / (norm(a) * norm(b))).item();
+    angles[i++].degrees = std::acos(std::clamp(cosine, -1.0, 1.0)) * 180 / std::numbers::pi;
+  }
+  return angles;
+}
+
+}  // namespace gestalt::nn
