@@ -21,7 +21,8 @@ endif()
 set_target_properties(gestalt_tests PROPERTIES UNITY_BUILD_MODE GROUP)
 foreach(source IN LISTS test_sources)
   if(source MATCHES "^([^/]+)/")
-    set_source_files_properties(${source} PROPERTIES UNITY_GROUP ${CMAKE_MATCH_1})
+    string(REPLACE binding models group ${CMAKE_MATCH_1})  # both need the whole library
+    set_source_files_properties(${source} PROPERTIES UNITY_GROUP ${group})
   endif()
 endforeach()
 

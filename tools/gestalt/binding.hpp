@@ -52,7 +52,7 @@ inline Html scene_table(const binding::Model& model, const binding::Wardrobe& wa
     for (std::size_t part = 0; part < model.parts.size(); ++part) {
       const binding::Readout& readout = model.parts[part].network.readout;
       row.push_back(answer_in_words(answers[part][i], readout.question().attributes, design) +
-                    tag("div", tag("b", readout.is_right(answers[part][i], scenes[i]) ? "right" : "wrong")));
+                    tag("div", tag("b", readout.is_right(answers[part][i], scenes[i]) ? "✓ correct" : "✗ wrong")));
     }
     const binding::Question& last = model.parts.back().network.readout.question();
     row.push_back(answer_in_words(last.answer(scenes[i]), last.attributes, design));
