@@ -3,6 +3,7 @@
 // The forward half of autodiff: as ops run, they record how to send error back.
 
 #include <gestalt/core/tensor.hpp>
+#include <gestalt/core/thread_switch.hpp>
 
 #include <algorithm>
 #include <atomic>
@@ -59,21 +60,7 @@ struct Node : std::enable_shared_from_this<Node> {
 };
 
 /// While one of these lives, ops on this thread record nothing.
-class NoGrad {
- public:
-  NoGrad() : before_(std::exchange(active(), true)) {}
-  ~NoGrad() { active() = before_; }
-  NoGrad(const NoGrad&) = delete;
-  NoGrad& operator=(const NoGrad&) = delete;
-
-  static bool& active() {
-    thread_local bool on = false;
-    return on;
-  }
-
- private:
-  bool before_;
-};
+class NoGrad : public ThreadSwitch<NoGrad> {};
 
 /// Whether an op on x would be recorded now.
 inline bool needs_grad(const Tensor& x) { return x.defined() && x.tracks_grad() && !NoGrad::active(); }

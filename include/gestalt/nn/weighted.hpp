@@ -3,6 +3,7 @@
 // Layers with a weight that activity goes up through, and a feedback weight that error comes down through.
 
 #include <gestalt/core/random.hpp>
+#include <gestalt/core/thread_switch.hpp>
 #include <gestalt/nn/module.hpp>
 #include <gestalt/ops/conv.hpp>
 #include <gestalt/ops/elementwise.hpp>
@@ -16,19 +17,7 @@ namespace gestalt::nn {
 
 /// While one of these lives, this thread's new layers draw no initial weights: for a network whose weights are all
 /// about to be replaced.
-class SkipInitialization {
- public:
-  SkipInitialization() : before_(std::exchange(skipping, true)) {}
-  ~SkipInitialization() { skipping = before_; }
-  SkipInitialization(const SkipInitialization&) = delete;
-  SkipInitialization& operator=(const SkipInitialization&) = delete;
-
-  static bool active() { return skipping; }
-
- private:
-  static inline thread_local bool skipping = false;
-  bool before_;
-};
+class SkipInitialization : public ThreadSwitch<SkipInitialization> {};
 
 /// What error goes back through, at a layer with weights.
 enum class Feedback {
@@ -39,19 +28,7 @@ enum class Feedback {
 };
 
 /// While one of these lives, this thread's forward passes prepare for backprop, whatever their layers' feedback.
-class TrueGradients {
- public:
-  TrueGradients() : before_(std::exchange(on, true)) {}
-  ~TrueGradients() { on = before_; }
-  TrueGradients(const TrueGradients&) = delete;
-  TrueGradients& operator=(const TrueGradients&) = delete;
-
-  static bool active() { return on; }
-
- private:
-  static inline thread_local bool on = false;
-  bool before_;
-};
+class TrueGradients : public ThreadSwitch<TrueGradients> {};
 
 class Weighted : public Module {
  public:

@@ -24,7 +24,7 @@ struct Images {
   static Images of(const kernels::cpu::Foreground& foreground, std::span<const Index> chosen) {
     const auto map = std::make_shared<kernels::cpu::PixelMap>(foreground.map_of(chosen));
     const Tensor table({map->table_rows(), map->channels, 1, 1}, float32, Layout::ChannelsLast);
-    foreground.write_table(chosen, table.raw<float>());
+    foreground.write_table(chosen, *map, table.raw<float>());
     return {table, map};
   }
 

@@ -19,9 +19,10 @@ inline bool is_narrow(const Conv& conv, const Pool& pool) { return halves(pool) 
 /// Asks for some more of what the next image will need, so that it arrives while the processor is busy.
 template <int Lines>
 GESTALT_INLINE inline void fetch_ahead(std::uintptr_t& next) {
-  // NOLINTNEXTLINE(performance-no-int-to-ptr): it may run past the table's end, which a pointer may not
-  GESTALT_UNROLL for (int line = 0; line < Lines; ++line, next += 64)
-      __builtin_prefetch(reinterpret_cast<const void*>(next), 0, 2);
+  GESTALT_UNROLL for (int line = 0; line < Lines; ++line, next += 64) {
+    // NOLINTNEXTLINE(performance-no-int-to-ptr): it may run past the table's end, which a pointer may not
+    __builtin_prefetch(reinterpret_cast<const void*>(next), 0, 2);
+  }
 }
 
 /// A pooling window is one small tile.

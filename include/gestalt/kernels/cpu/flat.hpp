@@ -104,14 +104,18 @@ class Foreground {
 
   PixelMap map_of(std::span<const Index> chosen) const {
     PixelMap map{map_.height, map_.width, map_.channels};
-    for (const Index image : chosen) map.own.push_back(map_.own.at(image));
+    map.own.resize(chosen.size());
+    parallel_for(map.images(), [&](Index i) { map.own[i] = map_.own.at(chosen[i]); });
     map.count_rows();
     return map;
   }
 
-  void write_table(std::span<const Index> chosen, float* table) const {
-    for (Index row = 0; row < map_.height; ++row) table = std::copy(blank_.begin(), blank_.end(), table);
-    for (const Index image : chosen) table = std::copy(values_[image].begin(), values_[image].end(), table);
+  void write_table(std::span<const Index> chosen, const PixelMap& map, float* table) const {
+    for (Index row = 0; row < map.height; ++row)
+      std::copy(blank_.begin(), blank_.end(), table + row * std::ssize(blank_));
+    parallel_for(map.images(), [&](Index i) {
+      std::copy(values_[chosen[i]].begin(), values_[chosen[i]].end(), table + map.first[i] * map.channels);
+    });
   }
 
  private:
