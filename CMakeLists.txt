@@ -1,7 +1,8 @@
 cmake_minimum_required(VERSION 3.22...3.31)
 project(gestalt VERSION 0.1.0 LANGUAGES CXX)
 
-option(GESTALT_IO "Define gestalt::io, for pictures, weights and IDX" ${PROJECT_IS_TOP_LEVEL})
+option(GESTALT_PAGES "Define gestalt::pages, for explain and plots, and with it gestalt::io" ${PROJECT_IS_TOP_LEVEL})
+option(GESTALT_IO "Define gestalt::io, for pictures, weights and IDX" ${GESTALT_PAGES})
 option(GESTALT_INSTALL "Install the headers and the CMake package" ${PROJECT_IS_TOP_LEVEL})
 
 include(GNUInstallDirs)
@@ -16,6 +17,9 @@ find_package(OpenMP REQUIRED COMPONENTS CXX)
 gestalt_need_eigen()
 target_link_libraries(gestalt INTERFACE Eigen3::Eigen OpenMP::OpenMP_CXX)
 
+include(cmake/compiled.cmake)
+gestalt_add_compiled(${PROJECT_SOURCE_DIR}/include)
+
 if(GESTALT_IO)
   add_library(gestalt_io INTERFACE)
   add_library(gestalt::io ALIAS gestalt_io)
@@ -24,12 +28,18 @@ if(GESTALT_IO)
     gestalt::codec)
 endif()
 
+if(GESTALT_IO AND GESTALT_PAGES)
+  gestalt_need_fmt()
+  include(cmake/pages.cmake)
+  set_target_properties(gestalt::pages PROPERTIES IMPORTED_GLOBAL ON)
+endif()
+
 include(cmake/cuda.cmake)
 
 if(GESTALT_INSTALL)
   include(cmake/install.cmake)
 endif()
 
-if(PROJECT_IS_TOP_LEVEL AND GESTALT_IO)
+if(PROJECT_IS_TOP_LEVEL AND TARGET gestalt::pages)
   include(cmake/programs.cmake)
 endif()

@@ -1,6 +1,5 @@
 find_package(benchmark REQUIRED)
 find_package(dnnl CONFIG QUIET)
-gestalt_need_command_libraries()
 
 # The library picks its instruction set at run time. The other rungs of the ladder get the same one from the compiler.
 set(GESTALT_BENCH_ARCH native CACHE STRING "What -march the kernels in bench/kernels are compiled with")

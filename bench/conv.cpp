@@ -4,6 +4,8 @@
 #include "suites.hpp"
 
 #include <gestalt/gestalt.hpp>
+#include <gestalt/kernels/cpu/conv.hpp>
+#include <gestalt/kernels/reference/conv.hpp>
 
 #include <cmath>
 

@@ -3,6 +3,7 @@
 #include "suites.hpp"
 
 #include <gestalt/gestalt.hpp>
+#include <gestalt/kernels/cpu/kernels.hpp>
 
 namespace gestalt::bench {
 namespace {

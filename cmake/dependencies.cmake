@@ -41,13 +41,16 @@ function(gestalt_need_io_libraries)
   gestalt_add_codec()
 endfunction()
 
-function(gestalt_need_command_libraries)
-  gestalt_need_headers(CLI11 CLI11::CLI11 https://github.com/CLIUtils/CLI11.git v2.1.2 include)
+function(gestalt_need_fmt)
   find_package(fmt CONFIG QUIET)
   if(NOT TARGET fmt::fmt)
     gestalt_fetch_headers(fmt::fmt fmt https://github.com/fmtlib/fmt.git 9.1.0 include)
     target_compile_definitions(fmt::fmt INTERFACE FMT_HEADER_ONLY)
   endif()
+endfunction()
+
+function(gestalt_need_cli11)
+  gestalt_need_headers(CLI11 CLI11::CLI11 https://github.com/CLIUtils/CLI11.git v2.1.2 include)
 endfunction()
 
 function(gestalt_need_catch)

@@ -1,11 +1,18 @@
-# find_package(gestalt) gives gestalt::gestalt; the COMPONENTS io, fetch and cuda add the targets of those names.
+# find_package(gestalt) gives gestalt::gestalt; the COMPONENTS compiled, io, pages, fetch and cuda add the targets of
+# those names.
 
 include(CMakeFindDependencyMacro)
 find_dependency(Eigen3 CONFIG)
 find_dependency(OpenMP COMPONENTS CXX)
 include(${CMAKE_CURRENT_LIST_DIR}/gestalt-targets.cmake)
 
-if("io" IN_LIST gestalt_FIND_COMPONENTS AND NOT TARGET gestalt::io)
+if("compiled" IN_LIST gestalt_FIND_COMPONENTS)
+  include(${CMAKE_CURRENT_LIST_DIR}/compiled.cmake)
+  get_target_property(gestalt_include_folder gestalt::gestalt INTERFACE_INCLUDE_DIRECTORIES)
+  gestalt_add_compiled(${gestalt_include_folder})
+endif()
+
+if(("io" IN_LIST gestalt_FIND_COMPONENTS OR "pages" IN_LIST gestalt_FIND_COMPONENTS) AND NOT TARGET gestalt::io)
   find_dependency(nlohmann_json CONFIG)
   find_dependency(ZLIB)
   find_dependency(LibArchive)
@@ -14,6 +21,11 @@ if("io" IN_LIST gestalt_FIND_COMPONENTS AND NOT TARGET gestalt::io)
   add_library(gestalt::io INTERFACE IMPORTED)
   target_link_libraries(gestalt::io INTERFACE gestalt::gestalt nlohmann_json::nlohmann_json ZLIB::ZLIB
     LibArchive::LibArchive gestalt::codec)
+endif()
+
+if("pages" IN_LIST gestalt_FIND_COMPONENTS AND NOT TARGET gestalt::pages)
+  find_dependency(fmt CONFIG)
+  include(${CMAKE_CURRENT_LIST_DIR}/pages.cmake)
 endif()
 
 if("fetch" IN_LIST gestalt_FIND_COMPONENTS AND NOT TARGET gestalt::fetch)

@@ -2,7 +2,7 @@ gestalt_need_catch()
 pkg_check_modules(httplib REQUIRED IMPORTED_TARGET cpp-httplib)  # the server that downloads are tested against
 
 file(GLOB_RECURSE test_sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} *.cpp)
-list(FILTER test_sources EXCLUDE REGEX "^((consumer|cuda|real_networks)/|main.cpp)")
+list(FILTER test_sources EXCLUDE REGEX "^((consumer|cuda|docs|real_networks)/|main.cpp)")
 
 add_library(gestalt_test_main OBJECT main.cpp)
 gestalt_own_code(gestalt_test_main)
@@ -10,12 +10,11 @@ target_link_libraries(gestalt_test_main PUBLIC Catch2::Catch2)
 
 gestalt_program(gestalt_tests ${test_sources})
 target_include_directories(gestalt_tests PRIVATE .)
-target_link_libraries(gestalt_tests PRIVATE gestalt::fetch PkgConfig::webp gestalt_test_main PkgConfig::httplib)
+target_link_libraries(gestalt_tests PRIVATE gestalt::fetch gestalt::pages PkgConfig::webp gestalt_test_main PkgConfig::httplib)
 target_compile_definitions(gestalt_tests PRIVATE
-  GESTALT_COMMAND="${PROJECT_BINARY_DIR}/gestalt" GESTALT_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
-if(TARGET gestalt_command)
-  add_dependencies(gestalt_tests gestalt_command)
-endif()
+  GESTALT_COMMAND="${PROJECT_BINARY_DIR}/gestalt" GESTALT_EXAMPLES="${PROJECT_BINARY_DIR}/examples"
+  GESTALT_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
+add_dependencies(gestalt_tests gestalt_command example_own_network)
 
 # The sources of one folder are compiled as one, so their helpers need distinct names.
 set_target_properties(gestalt_tests PROPERTIES UNITY_BUILD_MODE GROUP)
@@ -38,6 +37,7 @@ endfunction()
 
 gestalt_add_tests("" gestalt_tests ${test_sources})
 add_subdirectory(cuda)
+add_subdirectory(docs)
 
 if(GESTALT_INSTALL)
   add_test(NAME consumer COMMAND ${CMAKE_COMMAND} -DCHECKOUT=${PROJECT_SOURCE_DIR} -DBUILD=${PROJECT_BINARY_DIR}
@@ -62,5 +62,5 @@ foreach(header IN LISTS headers)
   list(APPEND header_sources ${CMAKE_CURRENT_BINARY_DIR}/alone/${header}.cpp)
 endforeach()
 add_library(gestalt_headers OBJECT EXCLUDE_FROM_ALL ${header_sources})
-target_link_libraries(gestalt_headers PRIVATE gestalt::io gestalt::fetch PkgConfig::webp)
+target_link_libraries(gestalt_headers PRIVATE gestalt::pages gestalt::fetch PkgConfig::webp)
 set_target_properties(gestalt_headers PROPERTIES EXPORT_COMPILE_COMMANDS OFF)

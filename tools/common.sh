@@ -11,7 +11,7 @@ build_packages=("g++:${CXX:-c++}" cmake:cmake ninja-build:ninja libeigen3-dev nl
 
 # shellcheck disable=SC2034
 test_packages=(catch2 libcpp-httplib-dev libbenchmark-dev libboost-context-dev dataset-fashion-mnist
-  parallel:parallel)
+  parallel:parallel chromium:chromium)
 
 # shellcheck disable=SC2034
 bench_packages=(libbenchmark-dev libdnnl-dev ocl-icd-opencl-dev) # oneDNN's CMake package asks for OpenCL
@@ -104,4 +104,18 @@ cuda_if_asked() {
   log=$(cmake "$folder" -DGESTALT_CUDA=ON 2>&1 && cmake --build "$folder" --target gestalt_cuda --parallel "$(job_count)" 2>&1) && return
   cmake "$folder" -DGESTALT_CUDA=OFF >/dev/null
   die "$log"
+}
+
+# build_for_user TARGET FILE ARGUMENT...   Brings build/FILE up to date, and says nothing unless that is slow or fails.
+build_for_user() {
+  local target=$1 build=$root/build file=$root/build/$2 log
+  shift 2
+  mkdir -p "$build"
+  (
+    if has flock; then flock 9; fi # several runs may start at once
+    [[ -x $file ]] || say "Building $file; the first build takes a few minutes."
+    configure "$build" -DGESTALT_TESTS=OFF -DGESTALT_CUDA=OFF
+    cuda_if_asked "$build" "$@"
+    log=$(cmake --build "$build" --target "$target" --parallel "$(job_count)" 2>&1) || die "$log"
+  ) 9>"$build/lock" </dev/null
 }

@@ -77,7 +77,7 @@ TEST_CASE("a pathway on scenes taken apart gives the gradients of float64 on who
   const nn::Sequential body = pathway_layers({.dropout = 0}, design.grid);
   for (const Tensor& parameter : body.parameters()) parameter.assign(parameter + 0.02 * randn(parameter.shape()));
   const std::vector<Index> numbers{7, 0, 3, 13, 9};
-  const Tensor features = detail::looking_at(world, body)(numbers), error = randn(features.shape());
+  const Tensor features = Gallery(world).show(body, numbers), error = randn(features.shape());
   const std::vector<Tensor> actual = grad(features, body.parameters(), {.error = error});
   body.to(float64);
   const Tensor exact = body(world.pictures(numbers).to(float64));

@@ -38,6 +38,16 @@ TEST_CASE("a saved classifier gives the same bits, and other files are refused")
   file_tests::check_refused(resnet::load_classifier, folder / "other", "is not a Gestalt classifier");
 }
 
+TEST_CASE("a classifier's file keeps its feedback rule") {
+  const file_tests::ScratchFolder folder;
+  const resnet::Classifier trained{resnet::small(2), {"a", "b"}, 16};
+  use_feedback(trained.network, GENERATE(from_range(nn::all_feedback_rules)));
+  resnet::save_classifier(folder / "model", trained);
+  const nn::Frozen frozen(trained.network);
+  const Tensor x = rand({2, 3, 16, 16}).requires_grad();
+  CHECK(same_bits(grad(sum(resnet::load_classifier(folder / "model")(x)), {x})[0], grad(sum(trained(x)), {x})[0]));
+}
+
 TEST_CASE("a profile charges each layer with its own time, both ways") {
   const auto wait = [](const Tensor& x) {
     std::this_thread::sleep_for(std::chrono::milliseconds(2));

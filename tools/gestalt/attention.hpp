@@ -3,8 +3,7 @@
 // How the commands find attention models, and show what they select.
 
 #include "inputs.hpp"
-#include "page.hpp"
-#include "sheet.hpp"
+#include "showing.hpp"
 
 #include <gestalt/models/attention/attend.hpp>
 

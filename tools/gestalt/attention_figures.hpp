@@ -3,8 +3,8 @@
 // The pictures, plots and tables of the attention results. Each public method makes one part.
 
 #include "attention.hpp"
-#include "plot.hpp"
 #include "report.hpp"
+#include "showing.hpp"
 
 #include <gestalt/models/attention/absent.hpp>
 #include <gestalt/models/attention/backgrounds.hpp>

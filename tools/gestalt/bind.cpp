@@ -47,7 +47,7 @@ struct BindCell {
     if (cell.role != binding::Role::Pathway) {
       for (const binding::Attribute attribute : cell.attributes) {
         model.parts.push_back(train(table, cell.pathway_for(attribute), {}));
-        features.push_back(features_of(table.world(), model.parts.back().network.body));
+        features.push_back(features_of(table.gallery(), model.parts.back().network.body));
       }
     }
     model.parts.push_back(train(table, cell, features));

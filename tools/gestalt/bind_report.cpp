@@ -49,17 +49,21 @@ std::string tables_csv(const binding::Findings& findings) {
 /// What was trained, how, and for how long.
 std::string extent_of(const binding::Findings& findings, Json& result) {
   Index of_paper = 0, at_limit = 0, stalled = 0;
-  double seconds = 0, paper_seconds = 0;
-  std::set<std::string> processors;
+  std::map<std::string, std::pair<Index, double>> processors;  // networks, and their threads' seconds
   for (const auto& [label, one] : findings.results()) {
     const auto& [cell, settings, scores, processor] = one;
     if (cell.output == binding::Output::Joint &&
         (cell.role == binding::Role::Pathway || cell.role == binding::Role::Pair))
-      ++of_paper, paper_seconds += scores.seconds;
-    seconds += scores.seconds;
+      ++of_paper;
     at_limit += scores.epochs == settings.recipe.most_epochs ? 1 : 0;
     stalled += scores.best_epoch <= 10 && scores.validation_accuracy < 0.15 ? 1 : 0;
-    processors.insert(processor);
+    ++processors[processor].first, processors[processor].second += scores.seconds;
+  }
+  std::vector<std::string> shares;
+  for (const auto& [processor, share] : processors) {
+    result["processors"][processor] = {{"cells", share.first}, {"seconds", share.second}};
+    shares.push_back(fmt::format("{} on {}", share.first, processor));
+    if (processor != "cuda") shares.back() += fmt::format(", in {:.1f} hours of one core", share.second / 3600);
   }
   std::vector<Index> changed;
   for (const auto& [table, settings] : findings.settings()) {
@@ -67,14 +71,11 @@ std::string extent_of(const binding::Findings& findings, Json& result) {
     const binding::Settings standard{binding::design_of_table(table), {}, {}, settings.seed, settings.objects_checksum};
     if (Json(settings) != Json(standard)) changed.push_back(table);
   }
-  result.update({{"cells", findings.results().size()}, {"seconds", seconds}, {"processors", processors}});
+  result["cells"] = findings.results().size();
   std::string words = fmt::format(
-      "Networks trained: {} of the paper's six tables (three runs make 720), in {:.1f} hours of one core, and {} "
-      "beyond "
-      "them, in {:.1f}; all on {}. Stopped by the limit of epochs: {}. Stalled, with under 15% and no gain after ten "
-      "epochs: {}.",
-      of_paper, paper_seconds / 3600, std::ssize(findings.results()) - of_paper, (seconds - paper_seconds) / 3600,
-      fmt::join(processors, " and "), at_limit, stalled);
+      "Networks: {} of the paper's six tables (three runs make 720), and {} beyond them. Trained: {}. "
+      "Stopped by the limit of epochs: {}. Stalled, with under 15% and no gain after ten epochs: {}.",
+      of_paper, std::ssize(findings.results()) - of_paper, fmt::join(shares, "; "), at_limit, stalled);
   if (!changed.empty()) {
     words += fmt::format(
         " The settings of Table {} are not the standard ones, so the titles, the paper's figures and the "

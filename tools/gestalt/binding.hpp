@@ -3,7 +3,7 @@
 // How the commands show scenes, and what a binding model says of them.
 
 #include "attention.hpp"
-#include "page.hpp"
+#include "showing.hpp"
 
 #include <gestalt/models/binding/model.hpp>
 
@@ -35,8 +35,7 @@ inline Html scene_table(const binding::Model& model, const binding::Wardrobe& wa
                         std::span<const binding::Scene> all, Index most_rows) {
   const binding::Design& design = model.settings.design;
   const std::vector<binding::Scene> scenes(all.begin(), all.begin() + std::min(most_rows, std::ssize(all)));
-  std::vector<Index> numbers(scenes.size());
-  std::iota(numbers.begin(), numbers.end(), 0);
+  const std::vector<Index> numbers = counting(std::ssize(scenes));
   const Tensor pictures = paint(design, wardrobe, scenes, numbers);
   const auto answers = model.answers(pictures);
   std::vector<std::string> headings{"Scene"};

@@ -3,8 +3,8 @@
 // The tables of the binding report, as text for a page or for the docs.
 
 #include "binding.hpp"
-#include "plot.hpp"
 #include "report.hpp"
+#include "showing.hpp"
 
 #include <gestalt/models/binding/published.hpp>
 

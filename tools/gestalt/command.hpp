@@ -103,6 +103,8 @@ void add_bind_study(CLI::App& bind);
 void add_classify(CLI::App& app);
 void add_data(CLI::App& app);
 void add_demo(CLI::App& app);
+void add_explain(CLI::App& app);
+void add_figures_feedback(CLI::App& figures);
 void add_figures_attention(CLI::App& figures);
 void add_figures_illusion(CLI::App& figures);
 void add_illusion(CLI::App& app);

@@ -70,8 +70,7 @@ double show_binding(Page& page, std::uint64_t seed, std::string& summary) {
   binding::Design design = model.settings.design;
   design.scenes = 200;
   const std::vector<binding::Scene> scenes = make_scenes(design, model.samples, seed);
-  std::vector<Index> numbers(scenes.size());
-  std::iota(numbers.begin(), numbers.end(), 0);
+  const std::vector<Index> numbers = counting(std::ssize(scenes));
   const std::vector<binding::Answer> answers = model.answers(paint(design, model.samples, scenes, numbers)).back();
   const binding::Part& pair = model.parts.back();
   const auto right =

@@ -2,8 +2,7 @@
 
 // The steps of one inference: as a strip, as an animation, and as a table on a page.
 
-#include "page.hpp"
-#include "sheet.hpp"
+#include "showing.hpp"
 
 #include <gestalt/io/animation.hpp>
 #include <gestalt/models/illusion/inference.hpp>
@@ -75,7 +74,7 @@ class Film {
       if (i > 0 && (i + 1) * count / kept == i * count / kept) continue;
       const Tensor picture = pathway_.pictures_of(frames_[i].state, stack({stimulus_}));
       const Tensor feedback = entry_of(pathway_.at_pixels(frames_[i].feedback, picture), 0);
-      chosen.push_back({frames_[i].step, entry_of(picture, 0), 0.5 + 0.5 * feedback / (max(abs(feedback)) + 1e-30)});
+      chosen.push_back({frames_[i].step, entry_of(picture, 0), about_grey(feedback)});
     }
     return chosen;
   }

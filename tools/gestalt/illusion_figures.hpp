@@ -6,7 +6,7 @@
 #include "film.hpp"
 #include "illusion_report.hpp"
 #include "inputs.hpp"
-#include "plot.hpp"
+#include "showing.hpp"
 
 #include <gestalt/models/illusion/judge.hpp>
 #include <gestalt/models/illusion/physiology.hpp>

@@ -2,7 +2,7 @@
 
 // The scores of a stimulus beside those of its controls: as JSON, as text and on a page.
 
-#include "page.hpp"
+#include "showing.hpp"
 
 #include <gestalt/io/format.hpp>
 #include <gestalt/models/illusion/experiment.hpp>

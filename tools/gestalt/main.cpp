@@ -14,6 +14,7 @@ int run(int argc, char** argv) {
   app.option_defaults()->always_capture_default();
   app.require_subcommand(0, 1);
   command::add_demo(app);
+  command::add_explain(app);
   command::add_illusion(app);
   command::add_classify(app);
   command::add_attend(app);
@@ -29,6 +30,7 @@ int run(int argc, char** argv) {
   CLI::App& figures = *app.add_subcommand("figures", "Make the figures and numbers of the docs")->require_subcommand(1);
   command::add_figures_illusion(figures);
   command::add_figures_attention(figures);
+  command::add_figures_feedback(figures);
   command::add_bench(app);
   try {
     app.parse(argc, argv);  // runs the chosen command

@@ -61,6 +61,12 @@ void add_train_robust(CLI::App& train) {
   robust.add_option("--warm-up", recipe.warm_up, "Share of training over which rate and radius rise")
       ->check(CLI::Range(0.0, 0.99));
   robust.add_option("--shift", recipe.shift, "Largest random shift, in pixels")->check(CLI::Range(0, 1024));
+  robust
+      .add_option_function<std::string>(
+          "--feedback", [job](const std::string& name) { job->recipe.feedback = nn::feedback_named(name); },
+          "What error goes back through, in learning and in the attack")
+      ->check(CLI::IsMember(nn::feedback_names))
+      ->default_str("backprop");
   job->common.add_to(robust, "out/robust");
   robust.callback([job] { job->run(); });
 }

@@ -4,7 +4,6 @@
 #include <gestalt/core/random_stream.hpp>
 
 #include <cstdint>
-#include <numeric>
 #include <utility>
 #include <vector>
 
@@ -50,8 +49,7 @@ inline Tensor randint(Index count, const Shape& shape, Random& random = default_
 /// 0 to count - 1 in random order.
 inline std::vector<Index> permutation(Index count, Random& random = default_random()) {
   require(count >= 0, "permutation: needs a count of 0 or more, got ", count);
-  std::vector<Index> order(count);
-  std::iota(order.begin(), order.end(), 0);
+  std::vector<Index> order = counting(count);
   const RandomStream stream = random.next();
   for (Index i = count - 1; i > 0; --i) std::swap(order[i], order[stream.below(i, i + 1)]);
   return order;

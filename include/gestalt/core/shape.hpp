@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <numeric>
 #include <ostream>
 #include <string_view>
 #include <vector>
@@ -17,6 +18,13 @@ inline constexpr Index max_elements = Index{1} << 40;
 
 constexpr Index ceil_div(Index a, Index b) { return (a + b - 1) / b; }
 constexpr Index round_up(Index a, Index multiple) { return ceil_div(a, multiple) * multiple; }
+
+/// first, first + 1, and so on.
+inline std::vector<Index> counting(Index count, Index first = 0) {
+  std::vector<Index> numbers(count);
+  std::iota(numbers.begin(), numbers.end(), first);
+  return numbers;
+}
 
 /// The size of a tensor along each axis. Images are N x C x H x W.
 struct Shape : std::vector<Index> {

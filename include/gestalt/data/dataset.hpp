@@ -19,6 +19,12 @@ struct Dataset {
   std::function<Batch(std::span<const Index> examples)> fetch;
 };
 
+/// Calls visit(examples) for the numbers from `first` up to `end`, a batch at a time.
+inline void for_each_batch(Index first, Index end, Index batch_size,
+                           const std::function<void(std::span<const Index>)>& visit) {
+  for (; first < end; first += batch_size) visit(counting(std::min(batch_size, end - first), first));
+}
+
 /// The given entries of x's first axis, outside any graph.
 inline Tensor gather_rows(const Tensor& x, std::span<const Index> rows) {
   const Index count = x.size(0);

@@ -7,6 +7,7 @@
 #include <gestalt/nn/weighted.hpp>
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <functional>
 #include <numbers>
@@ -15,11 +16,45 @@
 
 namespace gestalt::nn {
 
+/// In the order of the enumeration.
+inline const std::vector<std::string> feedback_names{"backprop", "alignment", "sign-symmetry", "kolen-pollack"};
+
+inline constexpr std::array all_feedback_rules{Feedback::Backprop, Feedback::Alignment, Feedback::SignSymmetry,
+                                               Feedback::KolenPollack};
+
+inline const std::string& name_of(Feedback rule) { return feedback_names.at(static_cast<std::size_t>(rule)); }
+
+inline Feedback feedback_named(const std::string& name) {
+  const auto found = std::ranges::find(feedback_names, name);
+  require(found != feedback_names.end(), "no feedback rule is named '", name, "'");
+  return static_cast<Feedback>(found - feedback_names.begin());
+}
+
 /// For every convolution and dense layer. Call it before making the optimiser: one rule adds parameters.
 inline void use_feedback(const Module& network, Feedback rule) {
   network.visit([&](const std::string& /*path*/, const Module& module) {
     if (const auto* const layer = dynamic_cast<const Weighted*>(&module)) layer->use_feedback(rule);
   });
+}
+
+/// Gives each layer the rule whose tensors a state dict holds for it, so that the state dict can be loaded.
+inline void use_feedback_of(const Module& network, const StateDict& state) {
+  network.visit([&](const std::string& path, const Module& module) {
+    const auto* const layer = dynamic_cast<const Weighted*>(&module);
+    const auto holds = [&](const std::string& name) {
+      return layer != nullptr && state.contains(path.empty() ? name : path + "." + name);
+    };
+    if (holds("feedback")) layer->use_feedback(Feedback::Alignment);
+    if (holds("feedback_size")) layer->use_feedback(Feedback::SignSymmetry);
+    if (holds("learned_feedback")) layer->use_feedback(Feedback::KolenPollack);
+  });
+}
+
+/// In degrees; NaN if either is zero.
+inline double angle_between(const Tensor& first, const Tensor& second) {
+  const Tensor a = first.to(float64), b = second.to(float64);
+  const double cosine = (sum(a * b) / (norm(a) * norm(b))).item();
+  return std::acos(std::clamp(cosine, -1.0, 1.0)) * 180 / std::numbers::pi;
 }
 
 struct LayerAngle {
@@ -48,9 +83,8 @@ inline std::vector<LayerAngle> angles_to_true_gradient(const Module& network, co
   const std::vector<Tensor> own = gradients();
   const TrueGradients backprop;
   for (std::size_t i = 0; const Tensor& exact : gradients()) {
-    const Tensor a = own[i].to(float64), b = exact.to(float64);
-    const double cosine = (sum(a * b) / (norm(a) * norm(b))).item();
-    angles[i++].degrees = std::acos(std::clamp(cosine, -1.0, 1.0)) * 180 / std::numbers::pi;
+    angles[i].degrees = angle_between(own[i], exact);
+    ++i;
   }
   return angles;
 }

@@ -2,9 +2,8 @@
 
 // The three passes of a convolution, from tensors to kernels. Nothing here records a graph.
 
-#include <gestalt/kernels/cpu/conv.hpp>
-#include <gestalt/kernels/cpu/conv64.hpp>
-#include <gestalt/kernels/cpu/few_rows.hpp>
+#include <gestalt/core/linkage.hpp>
+#include <gestalt/kernels/cpu/method.hpp>
 #include <gestalt/kernels/user.hpp>
 #include <gestalt/ops/arithmetic.hpp>
 #include <gestalt/ops/window.hpp>
@@ -35,25 +34,6 @@ struct Weights {
     return *w.storage().derived(Storage::Derived::ForwardWeights, {scale.storage().rely_on()}, [&] {
       return w.in(Layout::ChannelsLast)*scale.viewed_as({w.size(0), 1, 1, 1});
     });
-  }
-
-  Method method(const kernels::Conv& conv, kernels::Pass pass, const float* source = nullptr) const {
-    const Method best = kernels::cpu::choose_method(conv, pass, source);
-    return exact_ties && pass == kernels::Pass::Forward && (best == Method::Winograd || best == Method::Scatter)
-               ? Method::Direct
-               : best;
-  }
-
-  /// Packed once, and kept with the weight until either changes.
-  std::shared_ptr<const kernels::cpu::PackedWeights> packed(const kernels::Conv& conv, kernels::Pass pass,
-                                                            Method method) const {
-    Storage::Key key{};
-    std::ranges::copy(kernels::cpu::packing_key(conv, method), key.begin());
-    key.back() = scale.defined() ? scale.storage().rely_on() : 0;
-    const auto what =
-        pass == kernels::Pass::Forward ? Storage::Derived::ForwardWeights : Storage::Derived::BackwardWeights;
-    return weight.storage().derived(what, key,
-                                    [&] { return kernels::cpu::pack(conv, pass, method, folded().raw<float>()); });
   }
 };
 
@@ -86,21 +66,9 @@ inline bool run_users_kernel(const kernels::Conv& conv, kernels::Pass pass, cons
   return true;
 }
 
-inline void conv_pass_on_cpu(const kernels::Conv& conv, kernels::Pass pass, const Tensor& from, const Weights& weights,
-                             const Tensor& to, const Finish& finish) {
-  namespace cpu = kernels::cpu;
-  if (from.dtype() == float64) {
-    return (pass == kernels::Pass::Forward ? cpu::conv_forward64 : cpu::conv_input_grad64)(
-        conv, from.raw<double>(), weights.folded().raw<double>(), to.raw<double>(), finish.as<double>());
-  }
-  if (cpu::few_rows::applies(conv) && !weights.scale.defined() && !forced_method()) {
-    return cpu::few_rows::multiply(conv, pass, from.raw<float>(), weights.folded().raw<float>(), to.raw<float>(),
-                                   finish.as<float>());
-  }
-  const Method method = weights.method(conv, pass, from.raw<float>());
-  cpu::convolve(conv, pass, method, from.raw<float>(), *weights.packed(conv, pass, method), to.raw<float>(),
-                finish.as<float>());
-}
+GESTALT_ONCE void conv_pass_on_cpu(const kernels::Conv& conv, kernels::Pass pass, const Tensor& from,
+                                   const Weights& weights, const Tensor& to, const Finish& finish);
+GESTALT_ONCE void weight_pass_on_cpu(const kernels::Conv& conv, const Tensor& x, const Tensor& dy, const Tensor& dw);
 
 /// Sends `source` through the weights, and returns a result of the given shape.
 inline Tensor conv_pass(const kernels::Conv& conv, Direction direction, const Tensor& source, const Weights& weights,
@@ -129,20 +97,17 @@ inline Tensor weight_pass(const kernels::Conv& conv, const Tensor& below, const 
   constexpr kernels::Pass pass = kernels::Pass::WeightGrad;
   const Device device = device_of(below, above);
   const Tensor x = channels_last(below.on(device)), dy = channels_last(above.on(device));
-  Tensor dw = x.blank(shape);
-  if (UseKernel::active(device) && run_users_kernel(
-                                       conv, pass, x, [&] { return dy.detach(); }, dw))
-    return dw;
-  if (device == Device::Cuda) {
-    dw = x.blank(shape, Layout::ChannelsLast);
+  const bool users = UseKernel::function_for(device, conv, pass) != nullptr && x.dtype() == float32;
+  Tensor dw = x.blank(shape, device == Device::Cuda && !users ? Layout::ChannelsLast : Layout::RowMajor);
+  if (users) {
+    run_users_kernel(
+        conv, pass, x, [&] { return dy.detach(); }, dw);
+  } else if (device == Device::Cuda) {
     with_float(x.dtype(), [&]<class T>() {
       kernels::on_card<T>().weight_grad(conv, x.address<T>(), dy.address<T>(), dw.address<T>());
     });
-  } else if (x.dtype() == float64) {
-    kernels::cpu::conv_weight_grad64(conv, x.raw<double>(), dy.raw<double>(), dw.raw<double>());
   } else {
-    kernels::cpu::weight_grad(conv, kernels::cpu::choose_method(conv, pass), x.raw<float>(), dy.raw<float>(),
-                              dw.raw<float>());
+    weight_pass_on_cpu(conv, x, dy, dw);
   }
   return dw;
 }
@@ -156,3 +121,7 @@ inline Tensor channel_sums(const Tensor& x) {
 }
 
 }  // namespace gestalt::detail
+
+#ifndef GESTALT_COMPILED
+#include <gestalt/ops/conv_passes_cpu.hpp>
+#endif

@@ -1,6 +1,8 @@
 #pragma once
 
 #include <gestalt/autodiff/graph.hpp>
+#include <gestalt/kernels/cpu/gate.hpp>
+#include <gestalt/kernels/reference/gate.hpp>
 #include <gestalt/ops/with_kernels.hpp>
 
 #include <memory>
@@ -27,9 +29,10 @@ class Gate {
   }
 
   static Gate of(const Tensor& y) {
+    using kernels::cpu::set_gate, kernels::reference::set_gate;  // for float32, and for float64
     Gate gate(y);
     if (y.device() == Device::Cpu)
-      with_float(y.dtype(), [&]<class T>() { kernels::best::set_gate(y.elements(), y.raw<T>(), gate.bytes()); });
+      with_float(y.dtype(), [&]<class T>() { set_gate(y.elements(), y.raw<T>(), gate.bytes()); });
     return gate;
   }
 

@@ -11,7 +11,6 @@
 #include <filesystem>
 #include <functional>
 #include <limits>
-#include <numeric>
 #include <utility>
 #include <vector>
 
@@ -195,12 +194,10 @@ inline double accuracy(const Dataset& data, const std::function<Tensor(const Bat
                        Index batch_size = 128) {
   require(data.size > 0 && batch_size > 0, "accuracy: needs at least one example");
   Index correct = 0;
-  for (Index first = 0; first < data.size; first += batch_size) {
-    std::vector<Index> examples(std::min(batch_size, data.size - first));
-    std::iota(examples.begin(), examples.end(), first);
+  for_each_batch(0, data.size, batch_size, [&](std::span<const Index> examples) {
     const Batch batch = data.fetch(examples);
     correct += count_correct(logits_of(batch), batch.targets);
-  }
+  });
   return static_cast<double>(correct) / static_cast<double>(data.size);
 }
 

@@ -18,7 +18,7 @@ function(add_program target)
   target_include_directories(${target} PRIVATE ${root}/tests ${root}/bench)
   target_compile_options(${target} PRIVATE -O2)
   target_compile_definitions(${target} PRIVATE GESTALT_SOURCE_DIR="${root}" FMT_HEADER_ONLY)
-  target_link_libraries(${target} PRIVATE gestalt::cuda ${staged}/lib/libz.a)
+  target_link_libraries(${target} PRIVATE gestalt::cuda gestalt::compiled ${staged}/lib/libz.a)
 endfunction()
 
 file(GLOB cases ${root}/tests/cuda/card_*.cpp)

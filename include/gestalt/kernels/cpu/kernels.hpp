@@ -22,7 +22,6 @@ using cpu::max_pool, reference::max_pool;
 using cpu::max_pool_grad, reference::max_pool_grad;
 
 using cpu::apply_gate, reference::apply_gate;
-using cpu::set_gate, reference::set_gate;
 
 using cpu::channel_moments, reference::channel_moments;
 using cpu::channel_sums, reference::channel_sums;

@@ -75,20 +75,21 @@ class Queue {
     });
   }
 
-  /// Copies, if there is anything to, and waits for the stream.
+  /// Waits for the stream, and copies if there is anything to. Other threads go on queueing meanwhile.
   void download(const void* from, void* to, std::size_t bytes) {
     require(tape() == nullptr,
             "replay: the step reads a value on the card, or waits for it, which a replay would not; ",
             "keep the tensor, and read it after the step");
-    with_stream([&](cudaStream_t stream) {
-      if (bytes > 0) check(cudaMemcpyAsync(to, from, bytes, cudaMemcpyDeviceToHost, stream), "copy from the card");
-      check(cudaStreamSynchronize(stream), "finish the queued work");
-      check(unreported_.exchange(cudaSuccess), "free memory");
-      if (const char* const message = *fault_; message != nullptr) {
-        *fault_ = nullptr;
-        fail(message);
-      }
-    });
+    check(cudaStreamSynchronize(stream_), "finish the queued work");
+    if (bytes > 0) {
+      check(cudaMemcpyAsync(to, from, bytes, cudaMemcpyDeviceToHost, way_down_), "copy from the card");
+      check(cudaStreamSynchronize(way_down_), "copy from the card");
+    }
+    check(unreported_.exchange(cudaSuccess), "free memory");
+    if (const char* const message = *fault_; message != nullptr) {
+      *fault_ = nullptr;
+      fail(message);
+    }
   }
 
   void trim() {
@@ -108,7 +109,8 @@ class Queue {
     require(10 * properties_.major + properties_.minor >= 75,
             "device cuda is not available: ", static_cast<const char*>(properties_.name), " has compute capability ",
             properties_.major, '.', properties_.minor, ", and 7.5 is the least; use cpu");
-    check(cudaStreamCreateWithFlags(&stream_, cudaStreamNonBlocking), "make a stream");
+    for (cudaStream_t* const stream : {&stream_, &way_down_})
+      check(cudaStreamCreateWithFlags(stream, cudaStreamNonBlocking), "make a stream");
     cudaMemPoolProps settings{};
     settings.allocType = cudaMemAllocationTypePinned;
     settings.location = {cudaMemLocationTypeDevice, 0};
@@ -135,7 +137,7 @@ class Queue {
 
   std::recursive_mutex mutex_;  // a task may allocate
   cudaDeviceProp properties_{};
-  cudaStream_t stream_{};
+  cudaStream_t stream_{}, way_down_{};
   cudaMemPool_t pool_{};
   const char* volatile* fault_ = nullptr;
   std::atomic<cudaError_t> unreported_ = cudaSuccess;

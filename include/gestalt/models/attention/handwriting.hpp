@@ -20,6 +20,14 @@ struct Digit {
 
 using Digits = std::vector<Digit>;
 
+/// N x 1 x 28 x 28 pictures, and their labels.
+inline Batch as_batch(const Digits& digits) {
+  const Index count = std::ssize(digits);
+  return {generate({count, 1, glyph_side, glyph_side}, float32,
+                   [&](Index i) { return digits[i / glyph_pixels].glyph[i % glyph_pixels]; }),
+          generate({count}, int64, [&](Index i) { return digits[i].label; })};
+}
+
 inline Digits load_digits(const std::filesystem::path& folder, MnistPart part) {
   const Batch all = load_mnist(folder, part);
   require(all.inputs.size(2) == glyph_side && all.inputs.size(3) == glyph_side, folder.string(),

@@ -69,6 +69,8 @@ struct Cell {
     return {attributes, role == Role::Pathway || role == Role::Listed ? std::optional(map) : std::nullopt};
   }
 
+  bool has_pathways() const { return role == Role::Pair || role == Role::Listed; }
+
   /// That of a pair for one of its attributes.
   Cell pathway_for(Attribute attribute) const { return {table, Role::Pathway, output, {attribute}, map, run}; }
 

@@ -58,9 +58,7 @@ namespace detail {
 inline std::vector<Index> open_cells(const Design& design) {
   const Index grid = design.grid;
   if (design.corners_only && grid > 1) return {0, grid - 1, grid * (grid - 1), grid * grid - 1};
-  std::vector<Index> cells(grid * grid);
-  std::iota(cells.begin(), cells.end(), 0);
-  return cells;
+  return counting(grid * grid);
 }
 
 inline bool shares_a_value(const Scene& scene) {

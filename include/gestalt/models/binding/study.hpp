@@ -9,6 +9,7 @@
 #include <filesystem>
 #include <functional>
 #include <map>
+#include <memory>
 #include <vector>
 
 namespace gestalt::binding {
@@ -71,6 +72,7 @@ class Table {
   }
 
   const World& world() const { return world_; }
+  const Gallery& gallery() const { return gallery_; }
   const Settings& settings() const { return settings_; }
 
   /// A pair needs its two pathways' features.
@@ -80,13 +82,14 @@ class Table {
                         device,          on_progress};
     manual_seed(lesson.seed);
     const nn::Sequential body = body_for(cell, settings_);
-    if (cell.role == Role::Pathway || cell.role == Role::Single) return {cell, train_pathway(world_, body, lesson)};
+    if (!cell.has_pathways()) return {cell, train_pathway(gallery_, body, lesson)};
     require(features.size() == 2, "a pair needs the features of two pathways, got ", features.size());
     return {cell, train_pair(world_, features[0], features[1], body, lesson)};
   }
 
  private:
   World world_;
+  Gallery gallery_{world_};
   Settings settings_;
 };
 
@@ -104,25 +107,30 @@ struct Study {
 
   /// Trains the plan's cells that have no file yet. Each thread takes whole groups, so none waits for another.
   void run(const Batch& fashion) const {
-    std::map<Index, Table> tables;
-    for (const Index table : plan.tables) tables.try_emplace(table, settings_of(table), fashion);
+    std::map<Index, std::shared_ptr<const Table>> tables;
+    for (const Index table : plan.tables) tables[table] = std::make_shared<Table>(settings_of(table), fashion);
     for (const auto& [path, result] : load_results(folder)) {
       const Index table = result.cell.table;
       require_same_settings(
           path, result.settings,
-          tables.contains(table) ? tables.at(table).settings() : with_scenes_of(settings_of(table), result.settings),
+          tables.contains(table) ? tables.at(table)->settings() : with_scenes_of(settings_of(table), result.settings),
           "this run has");
     }
     for (const char* const below : {"cells", "pathways"}) create_directories(folder / below);
-    std::vector<Group> groups = plan.groups();
-    std::erase_if(
-        groups, [&](const Group& group) { return std::ranges::all_of(group, std::bind_front(&Study::is_done, this)); });
+    std::vector<std::pair<Group, std::shared_ptr<const Table>>> jobs;
+    for (const Group& group : plan.groups()) {
+      if (!std::ranges::all_of(group, std::bind_front(&Study::is_done, this)))
+        jobs.emplace_back(group, tables.at(group[0].table));
+    }
+    tables.clear();  // a table's pictures now go with its last group
+    const Index threads = device == Device::Cpu ? thread_count() : std::min(thread_count(), threads_for_a_card);
     std::atomic<std::size_t> next = 0;
-    parallel_for(device == Device::Cpu ? std::min<Index>(thread_count(), std::ssize(groups)) : 1, [&](Index) {
+    parallel_for(std::min(threads, std::ssize(jobs)), [&](Index) {
       try {
-        for (std::size_t i = next++; i < groups.size(); i = next++) run_group(tables.at(groups[i][0].table), groups[i]);
+        for (std::size_t i = next++; i < jobs.size(); i = next++)
+          run_group(*std::exchange(jobs[i].second, {}), jobs[i].first);
       } catch (...) {
-        next = groups.size();
+        next = jobs.size();
         throw;
       }
     });
@@ -143,6 +151,9 @@ struct Study {
   }
 
  private:
+  /// Enough that the card has work while some of them wait for a loss.
+  static constexpr int threads_for_a_card = 4;
+
   std::filesystem::path weights_of(const Cell& pathway) const {
     return folder / "pathways" / (pathway.label() + ".safetensors");
   }
@@ -177,10 +188,11 @@ struct Study {
     for (const Cell& cell : group) {
       if (is_done(cell)) continue;
       std::vector<Tensor> inputs;
-      if (cell.role == Role::Pair || cell.role == Role::Listed) {
+      if (cell.has_pathways()) {
         for (const Attribute attribute : cell.attributes) {
           if (!features.contains(attribute))
-            features[attribute] = features_of(table.world(), pathway(table, cell.pathway_for(attribute)).network.body);
+            features[attribute] =
+                features_of(table.gallery(), pathway(table, cell.pathway_for(attribute)).network.body);
           inputs.push_back(features[attribute]);
         }
       }

@@ -2,14 +2,13 @@
 
 // Trains a pathway on pictures, or shared layers on the features of two frozen pathways.
 
+#include <gestalt/models/binding/gallery.hpp>
 #include <gestalt/models/binding/networks.hpp>
 #include <gestalt/models/binding/readout.hpp>
-#include <gestalt/models/binding/world.hpp>
 #include <gestalt/train/train.hpp>
 
 #include <ctime>
 #include <functional>
-#include <numeric>
 #include <vector>
 
 namespace gestalt::binding {
@@ -62,19 +61,10 @@ inline double thread_seconds() {
   return static_cast<double>(now.tv_sec) + 1e-9 * static_cast<double>(now.tv_nsec);
 }
 
-inline void for_each_batch(const Range& part, const std::function<void(std::span<const Index>)>& visit) {
-  constexpr Index batch = 256;
-  const NoGrad no_grad;
-  for (Index first = part.first; first < part.end; first += batch) {
-    std::vector<Index> numbers(std::min(batch, part.end - first));
-    std::iota(numbers.begin(), numbers.end(), first);
-    visit(numbers);
-  }
-}
-
 inline double accuracy_on(const World& world, const Range& part, const Features& features, const Trained& network) {
+  const NoGrad no_grad;
   Index right = 0;
-  for_each_batch(part, [&](std::span<const Index> numbers) {
+  for_each_batch(part.first, part.end, scenes_at_once, [&](std::span<const Index> numbers) {
     for (Index i = 0; const Answer& said : network.readout.answers(network.output(features(numbers))))
       right += network.readout.is_right(said, world.scenes[numbers[i++]]) ? 1 : 0;
   });
@@ -86,20 +76,6 @@ inline Index width_of(const nn::Sequential& body, const Features& features) {
   const Shape shape = features(std::array<Index, 1>{0}).shape();
   require(shape.rank() == 2, "binding: a body must give one vector for each scene, got shape ", shape);
   return shape[1];
-}
-
-/// The layers would find the black background in each batch again. On the CPU, that is done here once for all.
-inline Features looking_at(const World& world, const nn::Sequential& body) {
-  const Device device = body.device();
-  if (device != Device::Cpu)
-    return [&world, body, device](std::span<const Index> numbers) { return body(world.pictures(numbers).to(device)); };
-  const auto scenes = std::make_shared<kernels::cpu::Foreground>(world.design.side(), std::array{0.0F});
-  for_each_batch({0, std::ssize(world.scenes)}, [&](std::span<const Index> numbers) {
-    scenes->add(world.pictures(numbers).raw<float>(), std::ssize(numbers));
-  });
-  return [scenes, body](std::span<const Index> numbers) {
-    return nn::FusedChain(body.children()).run(gestalt::detail::Images::of(*scenes, numbers));
-  };
 }
 
 inline Trained fit(const World& world, const Features& features, const nn::Sequential& body, const Lesson& lesson) {
@@ -150,18 +126,18 @@ inline Trained fit(const World& world, const Features& features, const nn::Seque
 }  // namespace detail
 
 /// `body` is any network from pictures to a vector, such as `pathway_layers`. It gets an output layer, and ends frozen.
-inline Trained train_pathway(const World& world, const nn::Sequential& body, const Lesson& lesson) {
+inline Trained train_pathway(const Gallery& gallery, const nn::Sequential& body, const Lesson& lesson) {
   body.to(lesson.device);
-  return detail::fit(world, detail::looking_at(world, body), body, lesson);
+  return detail::fit(
+      gallery.world(), [&](std::span<const Index> numbers) { return gallery.show(body, numbers); }, body, lesson);
 }
 
 /// A trained pathway's last hidden layer, for every scene of the world.
-inline Tensor features_of(const World& world, const nn::Sequential& body) {
+inline Tensor features_of(const Gallery& gallery, const nn::Sequential& body) {
   const nn::Frozen frozen(body);
   std::vector<Tensor> parts;
-  detail::for_each_batch({0, std::ssize(world.scenes)}, [&](std::span<const Index> numbers) {
-    parts.push_back(body(world.pictures(numbers).to(body.device())));
-  });
+  for_each_batch(0, std::ssize(gallery.world().scenes), scenes_at_once,
+                 [&](std::span<const Index> numbers) { parts.push_back(gallery.show(body, numbers)); });
   return concatenate(parts);
 }
 

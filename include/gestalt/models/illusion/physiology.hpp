@@ -7,7 +7,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <numeric>
 #include <vector>
 
 namespace gestalt::illusion {
@@ -113,8 +112,7 @@ inline std::vector<Index> channels_by_error(const resnet::Classifier& classifier
           const Tensor passed = probe.error() * greater(probe.activation(), full({}, 0));  // a silent unit passes none
           total = total + sum(square(passed / (lengths_of(passed) + 1e-30)), {0, 2, 3});
         });
-  std::vector<Index> order(total.size(0));
-  std::iota(order.begin(), order.end(), 0);
+  std::vector<Index> order = counting(total.size(0));
   std::ranges::stable_sort(order, {}, [&](Index channel) { return -total.at({channel}); });
   return order;
 }

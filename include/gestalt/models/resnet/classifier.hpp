@@ -125,6 +125,7 @@ inline nn::Sequential build_with(const Architecture& architecture, StateDict wei
   require_plausible(architecture, weights);
   const nn::SkipInitialization skip;
   nn::Sequential network = build(architecture);
+  nn::use_feedback_of(network, weights);
   const StateDict own = network.state_dict();
   for (const auto& [name, tensor] : own) {
     if (name.ends_with(".num_batches_tracked")) weights.emplace(name, tensor);  // older files have no such counter

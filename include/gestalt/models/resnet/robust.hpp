@@ -29,15 +29,32 @@ struct Recipe {
   /// Pictures are mirrored at random, and moved by up to this many pixels.
   Index shift = 2;
   std::uint64_t seed = 0;
+  /// What error goes back through, in learning and in the attack alike.
+  nn::Feedback feedback = nn::Feedback::Backprop;
 };
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Recipe, radius, attack_steps, epochs, batch_size, learning_rate, weight_decay,
-                                   label_smoothing, warm_up, shift, seed)
+
+/// Backprop goes without saying.
+inline void to_json(Json& json, const Recipe& recipe) {
+  json = {{"radius", recipe.radius},
+          {"attack_steps", recipe.attack_steps},
+          {"epochs", recipe.epochs},
+          {"batch_size", recipe.batch_size},
+          {"learning_rate", recipe.learning_rate},
+          {"weight_decay", recipe.weight_decay},
+          {"label_smoothing", recipe.label_smoothing},
+          {"warm_up", recipe.warm_up},
+          {"shift", recipe.shift},
+          {"seed", recipe.seed}};
+  if (recipe.feedback != nn::Feedback::Backprop) json["feedback"] = name_of(recipe.feedback);
+}
 
 /// The attack that accuracy is reported under.
 inline constexpr Attack test_attack{.radius = 1, .steps = 10};
 
+/// The attacker has the true gradient, whatever the network's own feedback is.
 inline double accuracy_under(const Attack& settings, const Classifier& classifier, const Dataset& data) {
   const nn::Frozen frozen(classifier.network);
+  const nn::TrueGradients backprop;
   return accuracy(data, [&](const Batch& batch) {
     return classifier(
         attack(std::cref(classifier), batch.inputs.to(classifier.network.device()), batch.targets, settings));
@@ -63,6 +80,7 @@ inline std::optional<Classifier> train_robust(const ImageFolder& folder, const R
   const Index first = 0, picture_size = folder.train.fetch({&first, 1}).inputs.size(2);
   const Random callers_random = std::exchange(default_random(), {recipe.seed});
   Classifier classifier{small(std::ssize(folder.classes)), folder.classes, picture_size};
+  use_feedback(classifier.network, recipe.feedback);
   default_random() = callers_random;
   classifier.network.to(device);
   optim::AdamW optimizer(

@@ -3,9 +3,8 @@
 // Line and bar plots as SVG, in panels that share a vertical axis. Lines differ in dash as well as in colour, and the
 // colours are Okabe and Ito's, which colour-blind readers can tell apart.
 
-#include "page.hpp"
-
 #include <gestalt/io/format.hpp>
+#include <gestalt/pages/html.hpp>
 
 #include <algorithm>
 #include <array>
@@ -13,7 +12,7 @@
 #include <string>
 #include <vector>
 
-namespace gestalt::command {
+namespace gestalt::pages {
 
 struct Curve {
   struct Sample {
@@ -172,4 +171,4 @@ inline Json save_plot(const std::filesystem::path& path, const std::string& y_la
   return numbers;
 }
 
-}  // namespace gestalt::command
+}  // namespace gestalt::pages

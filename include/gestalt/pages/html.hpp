@@ -1,6 +1,6 @@
 #pragma once
 
-// A static HTML page, with its pictures as PNG files beside it.
+// Pieces of HTML, and the look that all pages share.
 
 #include <gestalt/io/picture.hpp>
 
@@ -8,13 +8,11 @@
 #include <openssl/evp.h>
 
 #include <algorithm>
-#include <filesystem>
 #include <string>
 #include <string_view>
-#include <utility>
 #include <vector>
 
-namespace gestalt::command {
+namespace gestalt::pages {
 
 /// Markup. Plain text becomes this only through `escaped`, so a file's name can never act as a tag.
 struct Html {
@@ -27,11 +25,11 @@ struct Html {
   friend Html operator+(Html a, const Html& b) { return a += b; }
 };
 
-inline Html escaped(std::string_view words) {
+/// Outside attributes, "&<" are the only letters that need it.
+inline Html escaped(std::string_view words, std::string_view special = "&<>\"'") {
   Html html;
   for (const char c : words) {
-    const bool special = std::string_view("&<>\"'").find(c) != std::string_view::npos;
-    html.source += special ? fmt::format("&#{};", int{c}) : std::string(1, c);
+    html.source += special.find(c) != std::string_view::npos ? fmt::format("&#{};", int{c}) : std::string(1, c);
   }
   return html;
 }
@@ -59,7 +57,7 @@ inline Html table(const std::vector<std::string>& headings, const std::vector<st
     for (const Html& cell : row) cells += cells.source.empty() ? tag("th", cell, "scope=row") : tag("td", cell);
     all += tag("tr", cells);
   }
-  return tag("div", tag("table", all), "class=wide");
+  return tag("div", tag("table", all), "class=wide tabindex=0");
 }
 
 /// The first row holds the headings.
@@ -75,41 +73,22 @@ inline Html image(std::string_view file, std::string_view description, int width
       fmt::format(R"(<img src="{}" alt="{}" width="{}">)", escaped(file).source, escaped(description).source, width)};
 }
 
-/// A small picture that needs no file of its own.
-inline Html inline_image(const Tensor& pixels, std::string_view description, int width) {
-  const std::string png = encode_png(pixels);
-  std::string base64(4 * ceil_div(std::ssize(png), 3) + 1, '\0');
-  base64.resize(EVP_EncodeBlock(reinterpret_cast<unsigned char*>(base64.data()),
-                                reinterpret_cast<const unsigned char*>(png.data()), static_cast<int>(png.size())));
-  return image("data:image/png;base64," + base64, description, width);
+inline std::string base64(std::string_view bytes) {
+  std::string letters(4 * ceil_div(std::ssize(bytes), 3) + 1, '\0');
+  letters.resize(EVP_EncodeBlock(reinterpret_cast<unsigned char*>(letters.data()),
+                                 reinterpret_cast<const unsigned char*>(bytes.data()), static_cast<int>(bytes.size())));
+  return letters;
 }
 
-class Page {
- public:
-  Page(std::filesystem::path folder, std::string title) : folder_(std::move(folder)), title_(std::move(title)) {}
+/// A small picture that needs no file of its own.
+inline Html inline_image(const Tensor& pixels, std::string_view description, int width) {
+  return image("data:image/png;base64," + base64(encode_png(pixels)), description, width);
+}
 
-  const std::filesystem::path& folder() const { return folder_; }
-
-  void add(const Html& html) { body_ += html; }
-
-  /// Saves NAME.png, and returns the markup that shows it `width` wide.
-  Html picture(const std::string& name, const Tensor& pixels, std::string_view description, int width) const {
-    save_png(folder_ / (name + ".png"), pixels);
-    return image(name + ".png", description, width);
-  }
-
-  std::filesystem::path save() const {
-    const Html head = Html{R"(<meta charset="utf-8"><meta name="viewport" content="width=device-width">)"} +
-                      tag("title", title_) + tag("style", Html{style});
-    const Html body = tag("body", tag("h1", title_) + body_);
-    write_file(folder_ / "index.html", "<!doctype html>\n" + tag("html", tag("head", head) + body, "lang=en").source);
-    return folder_ / "index.html";
-  }
-
- private:
-  static constexpr const char* style = R"(
+inline constexpr const char* shared_style = R"(
 body { font: 18px/1.5 system-ui, sans-serif; color: #1a1a1a; background: #fff; max-width: 60rem; margin: 2rem auto;
        padding: 0 1rem }
+:focus-visible { outline: 3px solid #1a1a1a; outline-offset: 2px }
 img { image-rendering: pixelated; display: block }
 figure { display: inline-block; margin: 0 1.5rem 1rem 0 }
 figure img { max-width: 100% }
@@ -121,9 +100,12 @@ td { white-space: nowrap }
 th[scope=row] { text-align: left; font-weight: normal }
 )";
 
-  std::filesystem::path folder_;
-  std::string title_;
-  Html body_;
-};
+/// All of an HTML file. Its empty icon keeps the browser from asking for one.
+inline std::string document(std::string_view title, const Html& body, const std::string& more_style = "") {
+  const Html head = Html{R"(<meta charset="utf-8"><meta name="viewport" content="width=device-width">)"} +
+                    Html{R"(<link rel="icon" href="data:,">)"} + tag("title", title) +
+                    tag("style", Html{shared_style + more_style});
+  return "<!doctype html>\n" + tag("html", tag("head", head) + tag("body", tag("h1", title) + body), "lang=en").source;
+}
 
-}  // namespace gestalt::command
+}  // namespace gestalt::pages

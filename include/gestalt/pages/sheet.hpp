@@ -2,11 +2,11 @@
 
 // Several pictures as one.
 
-#include <gestalt/ops/reshape.hpp>
+#include <gestalt/gestalt.hpp>
 
 #include <vector>
 
-namespace gestalt::command {
+namespace gestalt::pages {
 
 /// Rows of pictures of one size, with white lines between them.
 inline Tensor contact_sheet(const std::vector<std::vector<Tensor>>& rows) {
@@ -24,11 +24,15 @@ inline Tensor contact_sheet(const std::vector<std::vector<Tensor>>& rows) {
   return join(lines, 1);
 }
 
-/// Each pixel becomes four.
-inline Tensor enlarged(const Tensor& picture) {
-  const Index height = picture.size(1), width = picture.size(2);
-  return reshape(broadcast_to(reshape(picture, {3, height, 1, width, 1}), {3, height, 2, width, 2}),
-                 {3, 2 * height, 2 * width});
+/// Signed values as a picture: zero is mid grey, and the strongest value black or white.
+inline Tensor about_grey(const Tensor& values) { return 0.5 + 0.5 * values / (max(abs(values)) + 1e-30); }
+
+/// Each pixel becomes a square of pixels.
+inline Tensor enlarged(const Tensor& picture, Index times = 2) {
+  const Index channels = picture.size(0), height = picture.size(1), width = picture.size(2);
+  return reshape(
+      broadcast_to(reshape(picture, {channels, height, 1, width, 1}), {channels, height, times, width, times}),
+      {channels, times * height, times * width});
 }
 
-}  // namespace gestalt::command
+}  // namespace gestalt::pages
