@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.22...3.31)
-project(gestalt VERSION 0.1.0 LANGUAGES CXX)
+project(gestalt VERSION 0.1.0 DESCRIPTION "An autodiff library, and three models of top-down vision" LANGUAGES CXX)
 
 option(GESTALT_PAGES "Define gestalt::pages, for explain and plots, and with it gestalt::io" ${PROJECT_IS_TOP_LEVEL})
 option(GESTALT_IO "Define gestalt::io, for pictures, weights and IDX" ${GESTALT_PAGES})
@@ -13,9 +13,10 @@ add_library(gestalt::gestalt ALIAS gestalt)
 target_compile_features(gestalt INTERFACE cxx_std_20)
 target_include_directories(gestalt INTERFACE
   $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include> $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
-find_package(OpenMP REQUIRED COMPONENTS CXX)
 gestalt_need_eigen()
-target_link_libraries(gestalt INTERFACE Eigen3::Eigen OpenMP::OpenMP_CXX)
+target_link_libraries(gestalt INTERFACE Eigen3::Eigen)
+include(cmake/threads.cmake)
+gestalt_add_threads(gestalt)
 
 include(cmake/compiled.cmake)
 gestalt_add_compiled(${PROJECT_SOURCE_DIR}/include)

@@ -3,8 +3,9 @@
 
 include(CMakeFindDependencyMacro)
 find_dependency(Eigen3 CONFIG)
-find_dependency(OpenMP COMPONENTS CXX)
 include(${CMAKE_CURRENT_LIST_DIR}/gestalt-targets.cmake)
+include(${CMAKE_CURRENT_LIST_DIR}/threads.cmake)
+gestalt_add_threads(gestalt::gestalt)
 
 if("compiled" IN_LIST gestalt_FIND_COMPONENTS)
   include(${CMAKE_CURRENT_LIST_DIR}/compiled.cmake)

@@ -11,6 +11,6 @@ if(GESTALT_CUDA)
   install(EXPORT gestalt-cuda-targets NAMESPACE gestalt:: DESTINATION ${package_folder})
 endif()
 install(FILES cmake/gestalt-config.cmake cmake/codec.cmake cmake/compiled.cmake cmake/fetch.cmake cmake/pages.cmake
-  ${PROJECT_BINARY_DIR}/gestalt-config-version.cmake
+  cmake/threads.cmake ${PROJECT_BINARY_DIR}/gestalt-config-version.cmake
   DESTINATION ${package_folder})
 install(FILES LICENSE TYPE DOC)

@@ -37,8 +37,13 @@ gestalt_program(gestalt_command ${command_sources})
 set_target_properties(gestalt_command PROPERTIES OUTPUT_NAME gestalt)
 target_link_libraries(gestalt_command PRIVATE gestalt::fetch gestalt::pages PkgConfig::webp CLI11::CLI11
   $<TARGET_NAME_IF_EXISTS:gestalt::cuda>)
+file(RELATIVE_PATH data_from_program ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_DATADIR})
 target_compile_definitions(gestalt_command PRIVATE
-  GESTALT_VERSION="${PROJECT_VERSION}" GESTALT_WEIGHTS_DIR="${PROJECT_SOURCE_DIR}/weights")
+  GESTALT_VERSION="${PROJECT_VERSION}" GESTALT_WEIGHTS_DIR="${PROJECT_SOURCE_DIR}/weights"
+  GESTALT_INSTALLED_WEIGHTS="${data_from_program}/gestalt/weights")
+if(GESTALT_INSTALL)
+  include(${CMAKE_CURRENT_LIST_DIR}/package.cmake)
+endif()
 
 file(GLOB example_sources CONFIGURE_DEPENDS examples/*.cpp)
 foreach(source IN LISTS example_sources)

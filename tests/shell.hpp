@@ -12,15 +12,21 @@ namespace gestalt::file_tests {
 
 struct Shell {
   ScratchFolder folder;
-  std::string complaint{};
+  /// Shell commands to run first.
+  std::string setup{};
+  std::string output{}, complaint{};
 
-  /// Runs in the scratch folder, and returns the exit status.
-  int run(const std::string& arguments) {
-    const int status =
-        std::system(text("cd ", folder.path(), " && '", GESTALT_COMMAND, "' ", arguments, " >stdout 2>stderr").c_str());
+  /// Runs in the scratch folder, with the command in $gestalt. Returns the exit status, or -1 after a signal.
+  int script(const std::string& commands) {
+    const int status = std::system(text("cd ", folder.path(), " && export gestalt='", GESTALT_COMMAND, "'\n", setup,
+                                        "\nexec >stdout 2>stderr\n", commands)
+                                       .c_str());
+    output = read_file(folder / "stdout");
     complaint = read_file(folder / "stderr");
-    return WEXITSTATUS(status);
+    return WIFEXITED(status) ? WEXITSTATUS(status) : -1;
   }
+
+  int run(const std::string& arguments) { return script("exec \"$gestalt\" " + arguments); }
 
   /// Checks that the command fails with one line that names the cause.
   void check_refusal(const std::string& arguments, const std::string& cause) {

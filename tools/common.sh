@@ -114,7 +114,7 @@ build_for_user() {
   (
     if has flock; then flock 9; fi # several runs may start at once
     [[ -x $file ]] || say "Building $file; the first build takes a few minutes."
-    configure "$build" -DGESTALT_TESTS=OFF -DGESTALT_CUDA=OFF
+    configure "$build" --preset default
     cuda_if_asked "$build" "$@"
     log=$(cmake --build "$build" --target "$target" --parallel "$(job_count)" 2>&1) || die "$log"
   ) 9>"$build/lock" </dev/null

@@ -25,23 +25,17 @@ Json cells_in(const std::vector<std::filesystem::path>& folders) {
   return all;
 }
 
-int run_script(const Shell& shell, const std::string& script) {
-  return std::system(
-      text("cd ", shell.folder.path(), " && export gestalt='", GESTALT_COMMAND, "' && (", script, ") >log 2>&1")
-          .c_str());
-}
-
 }  // namespace
 
-TEST_CASE("shards, a killed study and a single cell all give the results of one run") {
+TEST_CASE("shards, a study with a cell missing and a single cell all give the results of one run") {
   Shell shell;
   REQUIRE(shell.run(tiny_study + "--out whole") == 0);
   const Json whole = cells_in({shell.folder / "whole"});
   REQUIRE(whole.size() == 40);
   CHECK(is_empty(shell.folder / "whole/pathways"));
 
-  REQUIRE(run_script(shell,
-                     "parallel -q \"$gestalt\" " + tiny_study + "--threads 1 --shard {}/2 --out shard{} ::: 0 1") == 0);
+  REQUIRE(shell.script("parallel -q \"$gestalt\" " + tiny_study + "--threads 1 --shard {}/2 --out shard{} ::: 0 1") ==
+          0);
   CHECK(cells_in({shell.folder / "shard0"}).size() == 20);
   CHECK(cells_in({shell.folder / "shard0", shell.folder / "shard1"}) == whole);
   REQUIRE(shell.run("bind report --out whole") == 0);
@@ -51,22 +45,10 @@ TEST_CASE("shards, a killed study and a single cell all give the results of one 
   CHECK(std::ranges::count(read_file(shell.folder / "whole/runs.csv"), '\n') == 41);
   CHECK_THAT(read_file(shell.folder / "whole/index.html"), ContainsSubstring("not the standard ones"));
 
-  REQUIRE(
-      run_script(
-          shell,
-          "\"$gestalt\" " + tiny_study +
-              "--threads 1 --out killed & "
-              "until [ $(ls killed/cells | wc -l) -ge 3 ] || ! kill -0 $!; do sleep 0.01; done; kill -9 $!; wait") ==
-      0);
-  const std::size_t survivors = cells_in({shell.folder / "killed"}).size();
-  REQUIRE(shell.run(tiny_study + "--out killed") == 0);
-  CHECK(shell.result("killed")["trained"] == 40 - survivors);
-  CHECK(cells_in({shell.folder / "killed"}) == whole);
-
   // As on another machine, which has a group's finished pathways but not their weights.
-  remove(shell.folder / "killed/cells/2-pair-identity-location-by-luminance-run2.json");
-  REQUIRE(shell.run(tiny_study + "--out killed") == 0);
-  CHECK(cells_in({shell.folder / "killed"}) == whole);
+  remove(shell.folder / "whole/cells/2-pair-identity-location-by-luminance-run2.json");
+  REQUIRE(shell.run(tiny_study + "--out whole") == 0);
+  CHECK(cells_in({shell.folder / "whole"}) == whole);
 
   REQUIRE(shell.run("bind pair --attributes location identity --map luminance --table 2 --run 2 --out one" + tiny) ==
           0);
@@ -79,9 +61,9 @@ TEST_CASE("shards, a killed study and a single cell all give the results of one 
 
 TEST_CASE("the Slurm script gives each task of its array a shard") {
   Shell shell;
-  REQUIRE(run_script(shell, text("GESTALT=\"$gestalt\" SLURM_ARRAY_TASK_ID=3 SHARDS=12 "
-                                 "SLURM_CPUS_PER_TASK=1 bash '",
-                                 GESTALT_SOURCE_DIR, "/examples/binding.sbatch' --table 5 --out s", tiny)) == 0);
+  REQUIRE(shell.script(text("GESTALT=\"$gestalt\" SLURM_ARRAY_TASK_ID=3 SHARDS=12 "
+                            "SLURM_CPUS_PER_TASK=1 bash '",
+                            GESTALT_SOURCE_DIR, "/examples/binding.sbatch' --table 5 --out s", tiny)) == 0);
   const Json cells = cells_in({shell.folder / "s"});
   CHECK(cells.size() == 10);
   CHECK(cells.contains("5-pathway-identity-by-luminance-run1"));

@@ -2,6 +2,8 @@
 cmake_minimum_required(VERSION 3.22)
 project(consumer LANGUAGES CXX)
 
+add_compile_options(-Wall -Wextra -Werror)
+
 if(GESTALT_CHECKOUT)
   add_subdirectory(${GESTALT_CHECKOUT} gestalt)
   if(TARGET gestalt::io OR TARGET gestalt_command OR TARGET gestalt_tests)

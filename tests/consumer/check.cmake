@@ -18,6 +18,9 @@ build(as_subproject -DGESTALT_CHECKOUT=${CHECKOUT})
 run(${scratch}/as_subproject/write_input)
 
 run(${CMAKE_COMMAND} --install ${BUILD} --prefix ${scratch}/installed)
+set(weights ${scratch}/installed/share/gestalt/weights)
+file(RENAME ${weights}/faces.safetensors ${weights}/installed.safetensors)  # a name that the checkout does not have
+run(${scratch}/installed/bin/gestalt illusion kanizsa --network installed --seeds 1 --controls false)
 build(with_package -DCMAKE_PREFIX_PATH=${scratch}/installed -DWITH_CUDA=${WITH_CUDA})
 if(WITH_CUDA)
   run(${scratch}/with_package/plugged_in)

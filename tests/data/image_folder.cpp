@@ -142,6 +142,24 @@ TEST_CASE("a batch holds the picture's own pixels, and progress reaches the tota
   CHECK_THROWS_WITH(train.fetch(Numbers{0, 301}), ContainsSubstring("example 301"));
 }
 
+TEST_CASE("pictures that do not fit in memory come the same, announced or not, and a changed one is noticed") {
+  const ScratchFolder folder;
+  put_pictures(folder, "a", 0, 20), put_pictures(folder, "b", 20, 40);
+  const ImageFolder kept = load_small(folder.path());
+  const ImageFolder read = load_image_folder(folder.path(), {.size = 2, .memory_bytes = 5 * 12});
+  CHECK(read.checksum == kept.checksum);
+  for (const Numbers& announced : {Numbers{30, 2, 7}, Numbers{8}}) {
+    read.train.expect(announced);
+    CHECK(largest_gap(read.train.fetch(Numbers{30, 2, 7}).inputs, kept.train.fetch(Numbers{30, 2, 7}).inputs) == 0);
+  }
+  CHECK(contents(read.test) == contents(kept.test));
+
+  folder.put("a/x_4.pgm", numbered_picture(99)), folder.put("a/x_5.pgm", numbered_picture(99));
+  CHECK_NOTHROW(read.train.fetch(Numbers{4}));
+  read.train.expect(Numbers{5});
+  CHECK_THROWS_WITH(read.train.fetch(Numbers{5}), ContainsSubstring("x_5.pgm: has changed"));
+}
+
 TEST_CASE("load_image_folder refuses bad folders and options by name and cause") {
   const ScratchFolder folder;
   check_refused(load_small, folder / "missing", "No such file");
@@ -149,7 +167,6 @@ TEST_CASE("load_image_folder refuses bad folders and options by name and cause")
   check_refused(load_small, folder.path(), "two or more classes");
   folder.put("b/broken.webp", "RIFF");
   check_refused(load_small, folder.path(), "broken.webp: is not a PNG");
-  CHECK_THROWS_WITH(load_image_folder(folder.path(), {.size = 10000}), ContainsSubstring("limit of 64 GiB"));
   CHECK_THROWS_WITH(load_image_folder(folder.path(), {.per_class = -1}), ContainsSubstring("per_class"));
   CHECK_THROWS_WITH(load_image_folder(folder.path(), {.held_out = 0.5}), ContainsSubstring("held_out"));
 }

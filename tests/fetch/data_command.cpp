@@ -17,22 +17,14 @@ Files official_files() {
           {"train-images-idx3-ubyte.gz", "\x1f\x8b but not MNIST"}};
 }
 
-struct DataShell {
-  ScratchFolder folder;
-  /// Shell commands to run first.
-  std::string setup{};
-  std::string output{}, complaint{};
-
-  /// Runs with the scratch folder as home, and returns the exit status.
+struct DataShell : Shell {
+  /// With the scratch folder as home.
   int run(const std::string& arguments) {
-    const int status = std::system(
-        text("cd ", folder.path(), " && export HOME=$PWD GESTALT_DATA=data; unset XDG_CACHE_HOME no_proxy NO_PROXY; ",
-             setup, "\nexec '", GESTALT_COMMAND, "' data ", arguments, " >stdout 2>stderr")
-            .c_str());
-    output = read_file(folder / "stdout");
-    complaint = read_file(folder / "stderr");
-    return WIFEXITED(status) ? WEXITSTATUS(status) : -1;
+    return script(text("export HOME=$PWD GESTALT_DATA=data; unset XDG_CACHE_HOME no_proxy NO_PROXY\n", environment,
+                       "\nexec \"$gestalt\" data ", arguments));
   }
+
+  std::string environment{};
 
   int fetch(const std::string& mirror, const std::string& arguments) {
     return run(text("fetch --mirror '", mirror, "' ", arguments));
@@ -81,7 +73,7 @@ TEST_CASE("the data folder is --data, else GESTALT_DATA, else in the home folder
   const Mirror mirror(official_files());
   DataShell shell;
   CHECK(shell.fetch(mirror / "chunked", network + " --data 'my sets/'") == 0);
-  shell.setup = "unset GESTALT_DATA";
+  shell.environment = "unset GESTALT_DATA";
   CHECK(shell.fetch(mirror / "good", network) == 0);
   CHECK(exists(shell.folder / "my sets" / network_path));
   CHECK(exists(shell.folder / ".cache/gestalt" / network_path));
@@ -110,7 +102,7 @@ TEST_CASE("a write that fails, in downloading or in unpacking, tries no other mi
   const Mirror mirror(official_files());
   DataShell shell;
   shell.folder.put("data/lfwcrop_color/notes", "mine");
-  shell.setup = "trap '' XFSZ; ulimit -f 64";  // as on a full disk, a write fails part of the way
+  shell.environment = "trap '' XFSZ; ulimit -f 64";  // as on a full disk, a write fails part of the way
   const std::string name = GENERATE(as<std::string>(), network, "lfwcrop_color");
   CHECK(shell.fetch(mirror / "good", text("--mirror ", mirror / "moved", " ", name)) == 1);
   CHECK_THAT(shell.last_complaint(), ContainsSubstring("free space"));
@@ -122,12 +114,12 @@ TEST_CASE("a kill, in downloading or in unpacking, leaves only a hidden draft, w
   const Mirror mirror(official_files());
   DataShell shell;
   const std::string name = GENERATE(as<std::string>(), network, "lfwcrop_color");
-  shell.setup = "ulimit -c 0; ulimit -f 64";  // the system kills a program that writes a larger file
+  shell.environment = "ulimit -c 0; ulimit -f 64";  // the system kills a program that writes a larger file
   REQUIRE(shell.fetch(mirror / "good", name) == -1);
   const Files left = files_in(shell.folder / "data");
   CHECK(!left.empty());
   for (const auto& file : left) CHECK_THAT(file.first, ContainsSubstring("/.gestalt-draft/"));
-  shell.setup.clear();
+  shell.environment.clear();
   REQUIRE(shell.fetch(mirror / "good", name) == 0);
   const Files fetched = files_in(shell.folder / "data");
   REQUIRE(fetched.size() == 1);
@@ -138,11 +130,11 @@ TEST_CASE("the environment's proxy is used, except for this machine and the host
   // 127.0.0.2 is loopback too, but not by a name that Gestalt knows.
   const Mirror proxy(official_files()), near(official_files()), far(official_files(), "127.0.0.2");
   DataShell shell;
-  shell.setup = "export http_proxy=" + proxy / "";
+  shell.environment = "export http_proxy=" + proxy / "";
   CHECK(shell.fetch(near / "good", network + " --data a") == 0);
   CHECK(shell.fetch(far / "good", network + " --data b") == 0);
   CHECK(far.requests == 0);
-  shell.setup += GENERATE(" no_proxy=127.0.0.2", " NO_PROXY='*'");
+  shell.environment += GENERATE(" no_proxy=127.0.0.2", " NO_PROXY='*'");
   CHECK(shell.fetch(far / "good", network + " --data c") == 0);
   CHECK((proxy.requests == 1 && near.requests == 1 && far.requests == 1));
 }

@@ -2,6 +2,7 @@
 
 // Random convolutions of small integers, with the answers of the reference loops.
 
+#include <gestalt/kernels/cpu/conv.hpp>
 #include <gestalt/kernels/reference/conv.hpp>
 
 #include <array>

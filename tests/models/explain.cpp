@@ -6,6 +6,7 @@
 #include <regex>
 
 #include "close.hpp"
+#include "photos.hpp"
 #include "shell.hpp"
 #include "shipped.hpp"
 
@@ -127,14 +128,9 @@ TEST_CASE("any network is explained as it is, and its names stay text") {
 
 TEST_CASE("one's own pictures train a network, which is then explained") {
   file_tests::Shell shell;
-  manual_seed(0);
-  for (int i = 0; i < 64; ++i) {
-    create_directories(shell.folder / text("photos/", i % 2));
-    save_png(shell.folder / text("photos/", i % 2, '/', i, ".png"), 0.5 * rand({3, 40, 50}) + 0.5 * (i % 2));
-  }
-  REQUIRE(std::system(
-              text("cd ", shell.folder.path(), " && '" GESTALT_EXAMPLES "/own_network' photos >said").c_str()) == 0);
-  CHECK(read_file(shell.folder / "said") == "test accuracy 1\n");
+  put_photos(shell.folder);
+  REQUIRE(shell.script("'" GESTALT_EXAMPLES "/own_network' photos") == 0);
+  CHECK(shell.output == "test accuracy 1\n");
   CHECK_THAT(in_browser(shell.folder / "explained.html")[1]["details"][2], ContainsSubstring("Its ops: leaky_relu."));
 
   REQUIRE(shell.run("train robust photos --size 32 --epochs 1 --feedback sign-symmetry --out net") == 0);

@@ -1,5 +1,7 @@
 #include <gestalt/train/train.hpp>
 
+#include <future>
+
 #include "close.hpp"
 #include "files.hpp"
 
@@ -33,6 +35,35 @@ TEST_CASE("training learns, and ends in evaluation mode") {
   CHECK(history.epochs.back().loss < 0.8 * history.epochs.front().loss);
   CHECK(accuracy(job.network, job.data) > 0.9);
   CHECK(!job.network.training());
+}
+
+TEST_CASE("all batches of an epoch but the first are announced") {
+  Quadrants job;
+  std::vector<Index> announced;
+  Index as_announced = 0;
+  job.task.data.expect = [&](std::span<const Index> examples) { announced.assign(examples.begin(), examples.end()); };
+  job.task.data.fetch = [&](std::span<const Index> examples) {
+    as_announced += std::ranges::equal(examples, announced) ? 1 : 0;
+    return job.data.fetch(examples);
+  };
+  CHECK(job.run().steps - job.options.epochs == as_announced);
+}
+
+TEST_CASE("models that train on separate threads, from one data set, get the bits that each gets alone") {
+  const Dataset data = tensor_dataset(rand({48, 3, 12, 12}), randint(4, {48}));
+  const auto trained = [&](std::uint64_t seed) {
+    manual_seed(seed);
+    const nn::Sequential network{nn::Conv2d(3, 16, 3), nn::BatchNorm(16), nn::ReLU(),    nn::Conv2d(16, 16, 3),
+                                 nn::MaxPool2d(2),     nn::Dropout(0.2),  nn::Flatten(), nn::Linear(256, 4)};
+    optim::Adam optimizer(network.parameters());
+    const auto loss = [&](const Batch& batch, double) { return cross_entropy(network(batch.inputs), batch.targets); };
+    train(network, optimizer, {data, loss}, {.epochs = 5, .batch_size = 8, .seed = seed});
+    return network.state_dict();
+  };
+  std::array<std::future<StateDict>, 4> together;
+  for (std::size_t seed = 0; seed < together.size(); ++seed)
+    together.at(seed) = std::async(std::launch::async, trained, seed);
+  for (std::uint64_t seed = 0; std::future<StateDict> & one : together) CHECK(same_bits(one.get(), trained(seed++)));
 }
 
 TEST_CASE("the best epoch is kept, and patience ends a run") {

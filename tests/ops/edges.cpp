@@ -104,6 +104,16 @@ TEST_CASE("exp, sigmoid and tanh are right value by value, from tiny inputs to i
   });
 }
 
+TEST_CASE("empty products are zeros, a NaN's error passes a maximum, and a target is a probability") {
+  const Tensor a = ones({2, 3, 0}).requires_grad();
+  CHECK(same_bits(matmul(a, ones({0, 4})), zeros({2, 3, 4})));
+  CHECK(matmul(ones({0, 2, 3}), ones({1, 3, 4})).shape() == Shape{0, 2, 4});
+  CHECK(grad(sum(matmul(a, ones({0, 4}))), {a})[0].shape() == a.shape());
+  const Tensor x = tensor({3}, {NAN, 1, 2}).requires_grad();
+  CHECK(same_bits(grad(sum(maximum(x, tensor({3}, {0, NAN, 3}))), {x})[0], tensor({3}, {1, 1, 0})));
+  CHECK_THROWS_WITH(binary_cross_entropy(full({1}, 0.5), full({1}, 255)), ContainsSubstring("targets from 0 to 1"));
+}
+
 TEST_CASE("an empty batch passes through, and its weight gradient is zero") {
   const Tensor x = zeros({0, 3, 8, 8}).requires_grad(), w = ones({4, 3, 3, 3}).requires_grad();
   const Tensor y = linear(flatten(max_pool2d(relu(conv2d(x, w, ones({4}))))), ones({2, 36}));

@@ -1,5 +1,6 @@
 #include "attention.hpp"
 #include "command.hpp"
+#include "pictures.hpp"
 
 #include <chrono>
 #include <memory>
@@ -23,20 +24,17 @@ Shape picture_axes(const Shape& shape) {
 
 /// N x C x H x W, in 0 to 1.
 Tensor load_handwriting(const std::string& path, const attention::AttendOptions& options) {
-  const MappedFile file(path);
-  if (!file.bytes().starts_with(detail::npy_magic)) return stack({load_picture(path)});
+  if (!PictureArray::is_at(path)) return stack({load_picture(path)});
+  const PictureArray array(path);
   Shape shape, order;
-  const NpyFile array = detail::naming_file(path, [&] {
-    const StoredTensor stored = detail::stored_npy(file.bytes());
-    for (const Index axis : picture_axes(stored.shape())) {
-      shape.push_back(axis < 0 ? 1 : stored.shape()[axis]);
+  detail::naming_file(path, [&] {
+    for (const Index axis : picture_axes(array.shape())) {
+      shape.push_back(axis < 0 ? 1 : array.shape()[axis]);
       if (axis >= 0) order.push_back(axis);
     }
     attention::require_room(shape, options);
-    return NpyFile{stored.load(), stored.type()};
   });
-  const Tensor levels = levels_of(array, path);
-  return shape[1] == 4 ? stack({as_picture(levels, path, levels.shape())}) : reshape(permute(levels, order), shape);
+  return shape[1] == 4 ? stack(array.pictures(0, 1)) : reshape(permute(array.levels(), order), shape);
 }
 
 struct AttendCommand {

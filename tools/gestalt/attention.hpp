@@ -2,7 +2,7 @@
 
 // How the commands find attention models, and show what they select.
 
-#include "inputs.hpp"
+#include "networks.hpp"
 #include "showing.hpp"
 
 #include <gestalt/models/attention/attend.hpp>

@@ -2,6 +2,7 @@
 
 // Attention training as the commands run it: with progress, and with a checkpoint on Ctrl-C.
 
+#include "command.hpp"
 #include "device.hpp"
 #include "interrupt.hpp"
 #include "progress.hpp"
@@ -22,6 +23,7 @@ inline attention::Model train_into(const std::filesystem::path& out, const atten
   const auto model = attention::train_model(
       corpus, recipe, out,
       [&](const std::string& phase, const Progress& progress) {
+        require_no_model(out);  // a finished run takes no step, so it would be another run's
         if (std::exchange(shown_phase, phase) != phase) bar.emplace(phase);
         const History& history = progress.history;
         bar->update(history.steps, progress.total_steps, fmt::format("loss {:.3f}", progress.loss));

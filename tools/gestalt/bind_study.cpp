@@ -61,8 +61,9 @@ struct BindStudy {
          {"data", options.data},
          {"cells", cells},
          {"trained", done - before}},
-        fmt::format("All {} cells are done, {} of them just now. Next: gestalt bind report --study {}\n", cells,
-                    done - before, options.common.out.string()));
+        fmt::format(
+            "All {} cells are done, {} of them just now. Next, give their folder to `gestalt bind report --study`\n",
+            cells, done - before));
   }
 };
 

@@ -1,5 +1,6 @@
 #include "command.hpp"
-#include "inputs.hpp"
+#include "networks.hpp"
+#include "pictures.hpp"
 #include "progress.hpp"
 
 #include <gestalt/io/mapped_file.hpp>
@@ -16,36 +17,30 @@ namespace {
 class Pictures {
  public:
   /// An array keeps its size; a picture is fitted to a square of this side.
-  Pictures(const std::string& path, Index side) : path_(path), file_(path) {
-    if (!is_array()) {
+  Pictures(const std::string& path, Index side) {
+    if (PictureArray::is_at(path)) {
+      array_.emplace(path);
+    } else {
       single_ = fit_picture(load_picture(path), side);
-    } else if (array_ = detail::naming_file(path, [&] { return detail::stored_npy(file_.bytes()); });
-               array_->shape().rank() != 4) {
-      single_ = load_pictures(path)[0];
     }
-    if (array_) require(count() > 0, path, ": needs at least one picture, got ", array_->shape());
     const Tensor first = batch(0, 1);
     size_ = {first.size(2), first.size(3)};
     require(pixels() <= 4096 * 4096, path, ": has pictures of ", size(),
             ", past the limit of 4096x4096 pixels in all; make them smaller");
   }
 
-  bool is_array() const { return file_.bytes().starts_with(detail::npy_magic); }
-  Index count() const { return array_ && !single_.defined() ? array_->shape()[0] : 1; }
+  bool is_array() const { return array_.has_value(); }
+  Index count() const { return array_ ? array_->count() : 1; }
   Size2 size() const { return size_; }
   Index pixels() const { return size_.h * size_.w; }
 
   /// [end - first, 3, H, W], in 0 to 1.
   Tensor batch(Index first, Index end) const {
-    if (!array_ || single_.defined()) return stack({single_});
-    const Tensor values = detail::naming_file(path_, [&, rows = array_->rows(first, end)] { return rows.load(); });
-    return stack(pictures_in({values, array_->type()}, path_, array_->shape()));
+    return stack(array_ ? array_->pictures(first, end) : std::vector{single_});
   }
 
  private:
-  std::string path_;
-  MappedFile file_;
-  std::optional<StoredTensor> array_;
+  std::optional<PictureArray> array_;
   Tensor single_;
   Size2 size_ = 0;
 };

@@ -20,6 +20,11 @@
 
 namespace gestalt::command {
 
+inline void require_no_model(const std::filesystem::path& folder) {
+  const std::filesystem::path model = folder / "model.safetensors";
+  require(!exists(model), model.string(), ": already holds a model; choose another --out, or delete it");
+}
+
 struct Common {
   std::filesystem::path out;
   std::uint64_t seed = 0;
@@ -59,9 +64,7 @@ struct Common {
 
   /// With its checkpoint beside it, only the same settings are let through, and they give the same model.
   void protect_model(const std::string& checkpoint) const {
-    const std::filesystem::path model = out / "model.safetensors";
-    require(!exists(model) || exists(out / checkpoint), model.string(),
-            ": already holds a model; choose another --out, or delete it");
+    if (!exists(out / checkpoint)) require_no_model(out);
   }
 
   /// Writes these arrays, removes any others that the last run here listed as its "arrays", and returns their names.

@@ -89,6 +89,7 @@ void add_data(CLI::App& app) {
   CLI::App& list = *data.add_subcommand("list", "What can be fetched, with credit and terms");
   list.callback([job] { job->list(); });
 
+  list.footer("Example: gestalt data list --json");
   CLI::App& get = *data.add_subcommand("fetch", "Download, verify and unpack into the data folder");
   get.footer("Example: gestalt data fetch mnist emnist");
   get.add_option("names", job->names, "Data sets and networks, as `gestalt data list` names them")

@@ -92,6 +92,7 @@ double show_binding(Page& page, std::uint64_t seed, std::string& summary) {
 void add_demo(CLI::App& app) {
   CLI::App& command =
       *app.add_subcommand("demo", "Write a page that shows Kanizsa's square, Rubin's vase, attention and binding");
+  command.footer("Example: gestalt demo --out out/demo");
   const auto job = std::make_shared<Illusion>();
   job->common.add_to(command, "out/demo");
   command.callback([job] {

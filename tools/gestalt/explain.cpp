@@ -1,5 +1,6 @@
 #include "command.hpp"
 #include "inference_options.hpp"
+#include "pictures.hpp"
 #include "showing.hpp"
 
 #include <gestalt/io/resize.hpp>

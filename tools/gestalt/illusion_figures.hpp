@@ -5,7 +5,7 @@
 #include "command.hpp"
 #include "film.hpp"
 #include "illusion_report.hpp"
-#include "inputs.hpp"
+#include "networks.hpp"
 #include "showing.hpp"
 
 #include <gestalt/models/illusion/judge.hpp>

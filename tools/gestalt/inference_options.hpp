@@ -3,7 +3,7 @@
 // The options that say how inference runs. Each overrides one part of a preset.
 
 #include "command.hpp"
-#include "inputs.hpp"
+#include "networks.hpp"
 
 #include <gestalt/models/illusion/pathway.hpp>
 #include <gestalt/models/illusion/settings.hpp>

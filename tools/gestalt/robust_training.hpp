@@ -2,6 +2,7 @@
 
 // Robust training as the commands run it: with progress, and with a checkpoint on Ctrl-C.
 
+#include "command.hpp"
 #include "device.hpp"
 #include "interrupt.hpp"
 #include "progress.hpp"
@@ -33,6 +34,7 @@ inline resnet::Classifier train_into(const std::filesystem::path& out, const Ima
   const auto classifier = resnet::train_robust(
       folder, recipe, checkpoint,
       [&](const Progress& progress) {
+        require_no_model(out);  // a finished run takes no step, so it would be another run's
         const History& history = progress.history;
         bar.update(history.steps, progress.total_steps, fmt::format("loss {:.3f}", progress.loss));
         if (progress.epoch_ended) {

@@ -3,7 +3,7 @@
 // The options that say what is looked at: a figure that we draw, or a user's pictures and the places to score.
 
 #include "command.hpp"
-#include "inputs.hpp"
+#include "pictures.hpp"
 
 #include <gestalt/models/illusion/stimuli.hpp>
 

@@ -88,7 +88,7 @@ class Tensor {
       copy.edit<T>(change);
       return assign(copy);
     }
-    if (layout() != Layout::RowMajor) storage().reorder_as(std::move(in(Layout::RowMajor).storage()));
+    make_row_major();
     const std::span<T> all(raw<T>(), elements());
     storage().mark_changed();  // also if change() throws half way
     change(all);
@@ -175,6 +175,11 @@ class Tensor {
   /// These values in the given order, copied only if need be, and cut off from the graph.
   Tensor in(Layout order) const {
     return order == layout() || layouts_agree(shape()) ? detach() : converted(dtype(), order);
+  }
+
+  /// Reorders the memory of a tensor on the CPU, for all that share it.
+  void make_row_major() const {
+    if (layout() != Layout::RowMajor) storage().reorder_as(std::move(in(Layout::RowMajor).storage()));
   }
 
   /// A copy, cut off from the graph.

@@ -17,6 +17,8 @@ struct Batch {
 struct Dataset {
   Index size = 0;
   std::function<Batch(std::span<const Index> examples)> fetch;
+  /// Is told what will be fetched next, so that it can get that ready meanwhile.
+  std::function<void(std::span<const Index> examples)> expect = [](std::span<const Index>) {};
 };
 
 /// Calls visit(examples) for the numbers from `first` up to `end`, a batch at a time.
@@ -60,15 +62,16 @@ inline Dataset tensor_dataset(const Tensor& inputs, const Tensor& targets) {
 inline Dataset subset(const Dataset& all, Index first, Index end) {
   require(0 <= first && first <= end && end <= all.size, "subset: ", first, " to ", end, " is outside a data set of ",
           all.size);
-  return {end - first, [all, first, end](std::span<const Index> examples) {
-            std::vector<Index> shifted(examples.begin(), examples.end());
-            for (Index& example : shifted) {
-              require(0 <= example && example < end - first, "example ", example, " is outside a subset of ",
-                      end - first);
-              example += first;
-            }
-            return all.fetch(shifted);
-          }};
+  const auto in_all = [first, size = end - first](std::span<const Index> examples) {
+    std::vector<Index> shifted(examples.begin(), examples.end());
+    for (Index& example : shifted) {
+      require(0 <= example && example < size, "example ", example, " is outside a data set of ", size);
+      example += first;
+    }
+    return shifted;
+  };
+  return {end - first, [=](std::span<const Index> examples) { return all.fetch(in_all(examples)); },
+          [=](std::span<const Index> examples) { all.expect(in_all(examples)); }};
 }
 
 }  // namespace gestalt

@@ -1,19 +1,14 @@
 #pragma once
 
-#include <gestalt/core/memory.hpp>
-#include <gestalt/core/threads.hpp>
-#include <gestalt/data/dataset.hpp>
 #include <gestalt/data/picture_files.hpp>
-#include <gestalt/io/picture.hpp>
-#include <gestalt/kernels/cuda/backend.hpp>
-
-#include <zlib.h>
+#include <gestalt/data/picture_store.hpp>
 
 #include <algorithm>
 #include <cmath>
 #include <filesystem>
 #include <functional>
 #include <memory>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -31,6 +26,8 @@ struct ImageFolderOptions {
   std::function<void(Index done, Index total)> progress{};
   /// Where up to 2 GiB of pictures are kept, and so where their batches are. Labels stay on the CPU.
   Device device = Device::Cpu;
+  /// The memory for decoded pictures; by default half of all. Those that do not fit are decoded for each batch.
+  std::optional<Index> memory_bytes{};
 };
 
 /// Batches are N x 3 x H x W float32 in 0 to 1, with int64 labels that index `classes`. Each part is ordered by class.
@@ -41,17 +38,7 @@ struct ImageFolder {
   std::uint32_t checksum = 0;
 };
 
-inline constexpr Index max_image_folder_bytes = Index{64} << 30;
-/// A larger folder stays on the CPU, to leave a small card room for the network.
-inline constexpr Index max_bytes_on_card = Index{2} << 30;
-
 namespace detail {
-
-struct LabelledFile {
-  std::filesystem::path path;
-  Index label;
-};
-using LabelledFiles = std::vector<LabelledFile>;
 
 struct ImageFolderFiles {
   std::vector<std::string> classes;
@@ -155,64 +142,6 @@ inline ImageFolderFiles list_image_folder(const std::filesystem::path& root, con
   return files;
 }
 
-/// Pictures of one size as H x W x 3 bytes, a quarter of the memory that floats would take.
-class DecodedPictures {
- public:
-  DecodedPictures(const LabelledFiles& files, const ImageFolderOptions& options)
-      : size_(options.size), length_(3 * size_.h * size_.w), pixels_(files.size() * length_), labels_(files.size()) {
-    constexpr Index between_reports = 256;
-    const Index total = std::ssize(files);
-    for (Index first = 0; first < total; first += between_reports) {
-      const Index count = std::min(between_reports, total - first);
-      parallel_for(count, [&](Index i) { decode(files[first + i], first + i); });
-      if (options.progress) options.progress(first + count, total);
-    }
-    if (options.device == Device::Cuda && total * length_ <= max_bytes_on_card)
-      on_card_ = card().upload(pixels_.data(), total, length_);
-  }
-
-  /// `examples` count from the start of a part, which is `count` pictures from number `first`.
-  Batch fetch(std::span<const Index> examples, Index first, Index count) const {
-    const Index batch_size = std::ssize(examples);
-    const Tensor rows = generate({batch_size}, int64, [&](Index i) {
-      require(0 <= examples[i] && examples[i] < count, "image folder: example ", examples[i],
-              " is outside a data set of ", count);
-      return first + examples[i];
-    });
-    Batch batch{
-        Tensor({batch_size, 3, size_.h, size_.w}, float32, Layout::ChannelsLast, on_card_ ? Device::Cuda : Device::Cpu),
-        generate({batch_size}, int64, [&](Index i) { return labels_[first + examples[i]]; })};
-    if (on_card_) {
-      kernels::backend().gather_levels(batch.inputs.address<float>(), static_cast<const std::uint8_t*>(on_card_.get()),
-                                       rows.on(Device::Cuda).address<Index>(), batch_size, length_);
-      return batch;
-    }
-    parallel_for(batch_size, [&](Index i) {
-      const std::uint8_t* const pixels = pixels_.data() + (first + examples[i]) * length_;
-      float* const values = batch.inputs.raw<float>() + i * length_;
-      for (Index k = 0; k < length_; ++k) values[k] = static_cast<float>(pixels[k]) / UINT8_MAX;
-    });
-    return batch;
-  }
-
-  std::uint32_t checksum() const {
-    const uLong of_labels = crc32_z(0, reinterpret_cast<const Bytef*>(labels_.data()), labels_.size() * sizeof(Index));
-    return static_cast<std::uint32_t>(crc32_z(of_labels, pixels_.data(), labels_.size() * length_));
-  }
-
- private:
-  void decode(const LabelledFile& file, Index number) {
-    write_pixels(fit_picture(load_picture(file.path), size_), pixels_.data() + number * length_);
-    labels_[number] = file.label;
-  }
-
-  Size2 size_;
-  Index length_;
-  Buffer<std::uint8_t> pixels_;
-  CardMemory on_card_;  // a copy of the pixels
-  std::vector<Index> labels_;
-};
-
 }  // namespace detail
 
 /// Loads a folder with one sub-folder of pictures for each class, or one with such folders as train/, val/ and test/.
@@ -223,21 +152,24 @@ inline ImageFolder load_image_folder(const std::filesystem::path& root, const Im
   require(options.per_class >= 0, "load_image_folder: per_class needs 0 or more, got ", options.per_class);
   require(0 <= options.held_out && options.held_out < 0.5, "load_image_folder: held_out needs 0 to under 0.5, got ",
           options.held_out);
+  require(options.memory_bytes.value_or(0) >= 0, "load_image_folder: memory_bytes needs 0 or more");
   const auto files = detail::naming_file(root, [&] { return detail::list_image_folder(root, options); });
   detail::LabelledFiles all = files.train;
   all.insert(all.end(), files.validation.begin(), files.validation.end());
   all.insert(all.end(), files.test.begin(), files.test.end());
-  require(std::ssize(all) * 3 * options.size.h * options.size.w <= max_image_folder_bytes, root.string(), ": ",
-          all.size(), " pictures of ", options.size, " are past the limit of ", max_image_folder_bytes >> 30,
-          " GiB; choose a smaller size or fewer for each class");
-
-  const auto pictures = std::make_shared<const detail::DecodedPictures>(all, options);
-  const auto part = [&](Index first, Index count) {
-    return Dataset{count, [=](std::span<const Index> examples) { return pictures->fetch(examples, first, count); }};
-  };
-  const Index train = std::ssize(files.train), validation = std::ssize(files.validation);
-  return {files.classes, part(0, train), part(train, validation), part(train + validation, std::ssize(files.test)),
-          pictures->checksum()};
+  const Index train = std::ssize(files.train), held = train + std::ssize(files.validation), total = std::ssize(all);
+  const auto store = std::make_shared<detail::PictureStore>(std::move(all), options.size,
+                                                            options.memory_bytes.value_or(detail::usable_memory() / 2),
+                                                            options.device, options.progress);
+  const Dataset whole{total,
+                      [store](std::span<const Index> rows) {
+                        return store->fetch({rows.begin(), rows.end()});
+                      },
+                      [store](std::span<const Index> rows) {
+                        store->expect({rows.begin(), rows.end()});
+                      }};
+  return {files.classes, subset(whole, 0, train), subset(whole, train, held), subset(whole, held, total),
+          store->checksum()};
 }
 
 }  // namespace gestalt

@@ -53,14 +53,14 @@ inline Tensor where(const Tensor& mask, const Tensor& yes, const Tensor& no) {
   return record("where", y, {{yes, to_yes}, {no, to_no}});
 }
 
-/// NaN if either is. Equal values share the error.
+/// NaN if either is, and both then get the error. Equal values share it.
 inline Tensor maximum(const Tensor& a, const Tensor& b) {
   const auto larger = [](const auto& u, const auto& v)
                           GESTALT_INLINE { return if_equal(v, v, if_less(u, v, v, u), v); };
   const Tensor y = map("maximum", larger, a, b);
   const auto share = [](const Tensor& own, const Tensor& other) {
     return [own = Saved(own), other = Saved(other)](const Tensor& error) {
-      return sum_to(error * (greater(*own, *other) + 0.5 * equal(*own, *other)), (*own).shape());
+      return sum_to(error * (1 - greater(*other, *own) - 0.5 * equal(*own, *other)), (*own).shape());
     };
   };
   return record("maximum", y, {{a, share(a, b)}, {b, share(b, a)}});

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <gestalt/ops/projection.hpp>
+#include <gestalt/ops/reduce.hpp>
 
 namespace gestalt {
 
@@ -45,13 +46,14 @@ inline Tensor matmul(const Tensor& a, const Tensor& b) {
   const auto without = [](const Shape& shape, Index last) { return Shape(shape.begin(), shape.end() - last); };
   const Index depth = a.size(-1);
   if (b.rank() == 1) return reshape(matmul(a, reshape(b, {depth, 1})), without(a.shape(), 1));
-  if (b.rank() == 2) return detail::dense("matmul", detail::Direction::Down, a, b, {}, {}, {});
+  if (b.rank() == 2 && b.elements() > 0) return detail::dense("matmul", detail::Direction::Down, a, b, {}, {}, {});
   if (a.rank() == 1) return matmul(transpose(b), a);
 
   // A stack of products is one convolution, with a group of channels for each.
   const Shape stack = broadcast_shapes("matmul", without(a.shape(), 2), without(b.shape(), 2));
+  if (stack.elements() == 0 || b.elements() == 0)
+    return sum(a, {-1}, keep_axes) * sum(b, {-2}, keep_axes);  // zeros, or none
   const Index count = stack.elements(), rows = a.size(-2), columns = b.size(-1);
-  require(count * depth * columns > 0, "matmul: needs a second input that is not empty, got shape ", b.shape());
   const Tensor left = reshape(broadcast_to(a, with(stack, {rows, depth})), {count, rows, depth});
   const Tensor right = reshape(broadcast_to(b, with(stack, {depth, columns})), {count * depth, columns});
   const detail::Projection projection{

@@ -124,10 +124,12 @@ inline Tensor binary_cross_entropy(const Tensor& output, const Tensor& target, R
     run.require_probabilities(
         p.elements(), p.address<T>(),
         "binary_cross_entropy: needs outputs from 0 to 1; for logits, use binary_cross_entropy_with_logits");
+    run.require_probabilities(t.elements(), t.on(p.device()).address<T>(),
+                              "binary_cross_entropy: needs targets from 0 to 1");
   });
   const Tensor log_yes = clamp(log(p), -100, 0), log_no = clamp(log(1 - p), -100, 0);
   const auto to_output = [p = Saved(p), t = Saved(t)](const Tensor& error) {
-    return error * (*p - *t) / clamp(*p * (1 - *p), 1e-12, 1);
+    return error * (*p - *t) / clamp(*p * (1 - *p), 1e-12F, 1);
   };
   const auto to_target = [log_yes, log_no](const Tensor& error) { return error * (log_no - log_yes); };
   const Tensor losses = (t - 1) * log_no - t * log_yes;

@@ -31,8 +31,7 @@ class Optimizer {
       // Update rules go value by value, so all must lie alike. The parameter may have moved since the last step.
       const Tensor& parameter = slot.parameter;
       parameter.storage().mark_changed();  // before any work, since a recording may refuse it
-      if (parameter.device() == Device::Cpu && parameter.layout() != Layout::RowMajor)
-        parameter.storage().reorder_as(std::move(parameter.in(Layout::RowMajor).storage()));
+      if (parameter.device() == Device::Cpu) parameter.make_row_major();
       for (const Tensor& moment : slot.moments) {
         if (moment.device() != parameter.device()) moment.rebind(moment.copied_to(parameter.device()));
         if (moment.layout() != parameter.layout()) moment.rebind(moment.in(parameter.layout()));

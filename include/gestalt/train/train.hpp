@@ -108,23 +108,26 @@ class Trainer {
   }
   Index total_steps() const { return options_.epochs * steps_per_epoch(); }
 
-  std::span<const Index> next_examples() {
-    const Index place = history_.steps % steps_per_epoch();
-    if (place == 0 || order_.empty()) {
-      Random random = random_for(Shuffling, history_.steps / steps_per_epoch());
-      order_ = permutation(task_.data.size, random);
-    }
+  /// Those of a step of this epoch.
+  std::span<const Index> examples_at(Index place) const {
     const std::span<const Index> rest = std::span(order_).subspan(place * options_.batch_size);
     return place + 1 == steps_per_epoch() ? rest : rest.first(options_.batch_size);
   }
 
   double step() {
-    const std::span<const Index> examples = next_examples();
+    const Index place = history_.steps % steps_per_epoch();
+    if (place == 0 || order_.empty()) {
+      Random random = random_for(Shuffling, history_.steps / steps_per_epoch());
+      order_ = permutation(task_.data.size, random);
+    }
+    const std::span<const Index> examples = examples_at(place);
     const double done = static_cast<double>(history_.steps) / static_cast<double>(total_steps());
     default_random() = random_for(Stepping, history_.steps);
     optimizer_.set_learning_rate(base_rate_ * options_.schedule(done));
     optimizer_.zero_grad();
-    const Tensor loss = task_.loss(task_.data.fetch(examples), done);
+    const Batch batch = task_.data.fetch(examples);
+    if (place + 1 < steps_per_epoch()) task_.data.expect(examples_at(place + 1));
+    const Tensor loss = task_.loss(batch, done);
     loss.backward();
     const double value = loss.item();  // waits for a card, so it comes as late as it can
     require(std::isfinite(value), "train: the loss became ", value, " at step ", history_.steps,
@@ -196,6 +199,8 @@ inline double accuracy(const Dataset& data, const std::function<Tensor(const Bat
   Index correct = 0;
   for_each_batch(0, data.size, batch_size, [&](std::span<const Index> examples) {
     const Batch batch = data.fetch(examples);
+    if (const Index next = examples.back() + 1; next < data.size)
+      data.expect(counting(std::min(batch_size, data.size - next), next));
     correct += count_correct(logits_of(batch), batch.targets);
   });
   return static_cast<double>(correct) / static_cast<double>(data.size);

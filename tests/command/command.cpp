@@ -5,6 +5,7 @@
 #include <gestalt/io/picture.hpp>
 
 #include "close.hpp"
+#include "photos.hpp"
 #include "shell.hpp"
 
 namespace gestalt::tests {
@@ -79,11 +80,7 @@ TEST_CASE("bad input ends with one line that names the cause") {
 
 TEST_CASE("train robust learns a folder, and its model is never overwritten by another run") {
   Shell shell;
-  for (const int kind : {0, 1}) {
-    std::filesystem::create_directories(shell.folder / text("photos/", kind));
-    for (int i = 0; i < 32; ++i)
-      save_png(shell.folder / text("photos/", kind, '/', i, ".png"), 0.2 * rand({3, 20, 24}) + 0.8 * kind);
-  }
+  put_photos(shell.folder);
   const std::string command = "train robust photos --size 16 --epochs 12 --batch-size 8 --radius 0.5 --out m";
   REQUIRE(shell.run(command + " --attack-steps 2") == 0);
   CHECK(shell.result("m")["test"]["attacked"] == 1.0);
@@ -96,6 +93,27 @@ TEST_CASE("train robust learns a folder, and its model is never overwritten by a
   CHECK(read_file(shell.folder / "m/model.safetensors") == model);
   CHECK(shell.run("illusion kanizsa --network m/model.safetensors --size 32 --steps 2 --seeds 1 --out i") == 0);
   CHECK(load_npy(shell.folder / "i/percept.npy").shape() == Shape{3, 32, 32});
+}
+
+TEST_CASE("every command has an example in its help") {
+  file_tests::Shell shell;
+  std::vector<std::string> commands{""};
+  for (std::size_t i = 0; i < commands.size(); ++i) {
+    const std::string command = commands[i];
+    REQUIRE(shell.run(command + "--help") == 0);
+    const std::size_t list = shell.output.find("Subcommands:\n");
+    if (list == std::string::npos) {
+      CHECK_THAT(shell.output, ContainsSubstring("Example: gestalt " + command));
+      continue;
+    }
+    std::istringstream lines(shell.output.substr(list));
+    for (std::string line; std::getline(lines, line);) {
+      if (line.starts_with("  ") && line[2] != ' ') commands.push_back(command + line.substr(2, line.find(' ', 2) - 1));
+    }
+  }
+  CHECK(commands.size() > 20);
+  REQUIRE(shell.run("--version") == 0);
+  CHECK_THAT(read_file(GESTALT_SOURCE_DIR "/CITATION.cff"), ContainsSubstring("\nversion: " + shell.output));
 }
 
 TEST_CASE("bench writes a time for each workload") {
