@@ -1,6 +1,14 @@
 # find_package(gestalt) gives gestalt::gestalt; the COMPONENTS compiled, io, pages, fetch and cuda add the targets of
 # those names.
 
+foreach(gestalt_component IN LISTS gestalt_FIND_COMPONENTS)
+  if(gestalt_FIND_REQUIRED_${gestalt_component} AND NOT gestalt_component MATCHES "^(compiled|io|pages|fetch|cuda)$")
+    set(gestalt_FOUND FALSE)
+    set(gestalt_NOT_FOUND_MESSAGE "'${gestalt_component}' is not one of compiled, io, pages, fetch and cuda")
+    return()
+  endif()
+endforeach()
+
 include(CMakeFindDependencyMacro)
 find_dependency(Eigen3 CONFIG)
 include(${CMAKE_CURRENT_LIST_DIR}/gestalt-targets.cmake)

@@ -85,6 +85,11 @@ TEST_CASE("train robust learns a folder, and its model is never overwritten by a
   REQUIRE(shell.run(command + " --attack-steps 2") == 0);
   CHECK(shell.result("m")["test"]["attacked"] == 1.0);
   const std::string model = read_file(shell.folder / "m/model.safetensors");
+  CHECK(shell.run(command + " --attack-steps 2") == 0);
+  save_safetensors(shell.folder / "m/model.safetensors", {{{"another", ones({1})}}});
+  CHECK(shell.run(command + " --attack-steps 2") == 1);
+  CHECK_THAT(shell.complaint, ContainsSubstring("already holds a model"));
+  shell.folder.put("m/model.safetensors", model);
   CHECK(shell.run(command) == 1);
   CHECK_THAT(shell.complaint, ContainsSubstring("attack_steps = 2"));
   save_png(shell.folder / "photos/0/0.png", zeros({3, 20, 24}));

@@ -35,10 +35,16 @@ std::string outcome_in(const std::filesystem::path& folder) {
   return all;
 }
 
-/// Sends the signal as soon as the run has saved something.
+/// Presses Ctrl-C as soon as the run has saved something. If the run gets to its end first, it starts afresh.
 int interrupt(file_tests::Shell& shell, const LongRun& run, const std::string& out) {
-  return shell.script(text("\"$gestalt\" ", run.arguments, " --out ", out, " &\nuntil ls ", out, '/', run.first_saved,
-                           " || ! kill -0 $!; do sleep 0.005; done >/dev/null 2>&1\nkill -INT $!; wait $!"));
+  for (int tries = 0; tries < 10; ++tries) {
+    remove_all(shell.folder / out);
+    const int status =
+        shell.script(text("\"$gestalt\" ", run.arguments, " --out ", out, " &\nuntil ls ", out, '/', run.first_saved,
+                          " || ! kill -0 $!; do sleep 0.005; done >/dev/null 2>&1\nkill -INT $!; wait $!"));
+    if (status == 1) return status;
+  }
+  return 0;
 }
 
 }  // namespace

@@ -9,6 +9,7 @@ import tempfile
 from collections import Counter
 from pathlib import Path
 
+import numpy as np
 import torch
 from cases import Case, random_case
 from safetensors import safe_open
@@ -87,8 +88,8 @@ class Trial:
             return "another infinity"
         both = found.isfinite() & own.isfinite() & exact.isfinite()
         gap, own_gap = (found - exact)[both].norm(), (own - exact)[both].norm()
-        # A sum that cancels is judged against a size of 1.
-        scale = max(exact[both].norm(), both.sum().sqrt())
+        # A sum that cancels is judged against values of 0.01.
+        scale = max(exact[both].norm(), 0.01 * both.sum().sqrt())
         share = 1e-4 if self.case.inputs[0].dtype == torch.float32 else 1e-10
         return "" if gap <= max(share * scale, 3 * own_gap) else f"values, off by {gap / scale:.1e}"
 
@@ -112,6 +113,8 @@ def run_batch(program: str, trials: dict[str, Trial], folder: Path, tally: Count
         said = subprocess.check_output([program, *files], env=os.environ | {"GESTALT_ISA": isa}, text=True)
         isas += [other for other in said.split() if other not in isas]
         with safe_open(files[2], "pt") as results:
+            for name in (name for name in results.keys() if name.endswith("00")):  # noqa: SIM118
+                np.testing.assert_array_equal(np.load(f"{files[2]}{name}.npy"), results.get_tensor(name).numpy(), strict=True)
             refusals = results.metadata() or {}
             for number, trial in trials.items():
                 parts = [] if number in refusals else trial.own or [""]

@@ -2,6 +2,7 @@
 
 #include <gestalt/gestalt.hpp>
 #include <gestalt/io/format.hpp>
+#include <gestalt/io/npy.hpp>
 #include <gestalt/io/weights.hpp>
 
 #include <iostream>
@@ -105,6 +106,9 @@ int main(int argc, char** argv) try {
   }
   for (auto& [name, tensor] : results.tensors) tensor = tensor.detach();
   save_safetensors(argv[3], results);
+  for (const auto& [name, tensor] : results.tensors) {
+    if (name.ends_with("00")) save_npy(text(argv[3], name, ".npy"), tensor);  // a few, for NumPy to read
+  }
   for (const Isa isa : supported_isas()) std::cout << isa << '\n';
 } catch (const std::exception& error) {
   std::cerr << error.what() << '\n';

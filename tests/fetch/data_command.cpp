@@ -17,7 +17,7 @@ Files official_files() {
           {"train-images-idx3-ubyte.gz", "\x1f\x8b but not MNIST"}};
 }
 
-struct DataShell : Shell {
+struct DataShell : file_tests::Shell {
   /// With the scratch folder as home.
   int run(const std::string& arguments) {
     return script(text("export HOME=$PWD GESTALT_DATA=data; unset XDG_CACHE_HOME no_proxy NO_PROXY\n", environment,

@@ -3,7 +3,7 @@
 
 namespace gestalt::file_tests {
 
-TEST_CASE("the inputs that the fuzzer found do their readers no harm") {
+TEST_CASE("damaged inputs, with any that the fuzzer has found, do their readers no harm") {
   CHECK(tests::accepts("pickle", read_file(fixture("checkpoints/small-legacy.pt"))));
   for (const fs::directory_entry& file : fs::directory_iterator(fixture("fuzzed"))) {
     const std::string name = file.path().filename();

@@ -2,6 +2,7 @@
 
 #include <gestalt/explain/explain.hpp>
 #include <gestalt/models/illusion/stimuli/kanizsa.hpp>
+#include <gestalt/pages/plot.hpp>
 
 #include <regex>
 
@@ -122,6 +123,9 @@ TEST_CASE("any network is explained as it is, and its names stay text") {
   const Tensor loss = sum(square(network(x.requires_grad())));
   check_shown(view["states"][" first"]["top"], loss.item());
   check_shown(view["states"][" first"]["error"][0], norm(entry_of(grad(loss, {x})[0], 0)).item());
+  CHECK_THROWS_WITH(explain(folder / "other.html", network, x, [](const Tensor& y) { return sum(y); }, {.steps = 101}),
+                    ContainsSubstring("0 to 100 steps"));
+  CHECK_THROWS_WITH(pages::Plot("", {pages::Panel{"bare", ""}}), ContainsSubstring("'bare' has no samples"));
   CHECK_THROWS_WITH(explain(folder / "other.html", network, x, [](const Tensor& y) { return y; }),
                     ContainsSubstring("one number"));
 }

@@ -1,5 +1,6 @@
 // Fused layers must give what the separate layers give in float64.
 
+#include <gestalt/kernels/reference/conv.hpp>
 #include <gestalt/models/resnet/resnet.hpp>
 
 #include <functional>

@@ -2,6 +2,7 @@
 #include <sstream>
 
 #include "close.hpp"
+#include "files.hpp"
 
 namespace gestalt::tests {
 
@@ -65,6 +66,15 @@ TEST_CASE("impossible shapes are refused") {
   CHECK_THROWS_WITH(zeros({2, -1}), ContainsSubstring("sizes of 0 or more"));
   CHECK_THROWS_WITH(zeros({1 << 30, 1 << 30, 1 << 30}), ContainsSubstring("past the limit"));
   CHECK_THROWS_WITH(Tensor().shape(), ContainsSubstring("undefined"));
+}
+
+TEST_CASE("a container's quota of cores is read from either version of cgroups") {
+  const file_tests::ScratchFolder first, second;
+  first.put("cpu/cpu.cfs_period_us", "100000\n"), first.put("cpu/cpu.cfs_quota_us", "-1\n");
+  second.put("cpu.max", "max 100000\n");
+  CHECK((detail::cpu_quota(first.path()) == 0 && detail::cpu_quota(second.path()) == 0));
+  first.put("cpu/cpu.cfs_quota_us", "100000\n"), second.put("cpu.max", "250000 100000\n");
+  CHECK((detail::cpu_quota(first.path()) == 1 && detail::cpu_quota(second.path()) == 3));
 }
 
 TEST_CASE("parallel_for runs each task once, and passes on a failure") {

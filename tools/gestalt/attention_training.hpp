@@ -35,7 +35,7 @@ inline attention::Model train_into(const std::filesystem::path& out, const atten
       },
       chosen_device);
   require(model.has_value(), "stopped, and saved a checkpoint in ", out.string(), "; run the same command to go on");
-  attention::save_model(out / "model.safetensors", *model);
+  keep_model(out, model->module().state_dict(), [&](const auto& path) { save_model(path, *model); });
   return *model;
 }
 

@@ -97,11 +97,10 @@ struct Classify {
   Json best_classes(const Tensor& logits, const std::vector<std::string>& names) const {
     const Tensor probabilities = softmax(logits, 1);
     const Index classes = logits.size(1), shown = std::min(top, classes);
-    std::vector<Index> order(classes);
     Json predictions = Json::array();
     for (Index picture = 0; picture < logits.size(0); ++picture) {
       const std::span<const float> row = logits.values().subspan(picture * classes, classes);
-      std::iota(order.begin(), order.end(), 0);
+      std::vector<Index> order = counting(classes);
       std::partial_sort(order.begin(), order.begin() + shown, order.end(),
                         [&](Index a, Index b) { return std::pair(-row[a], a) < std::pair(-row[b], b); });
       Json& best = predictions.emplace_back();

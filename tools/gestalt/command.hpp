@@ -4,7 +4,9 @@
 
 #include "device.hpp"
 
+#include <gestalt/core/state_dict.hpp>
 #include <gestalt/core/threads.hpp>
+#include <gestalt/data/folder.hpp>
 #include <gestalt/io/file.hpp>
 #include <gestalt/io/format.hpp>
 #include <gestalt/io/npy.hpp>
@@ -23,6 +25,22 @@ namespace gestalt::command {
 inline void require_no_model(const std::filesystem::path& folder) {
   const std::filesystem::path model = folder / "model.safetensors";
   require(!exists(model), model.string(), ": already holds a model; choose another --out, or delete it");
+}
+
+/// Calls save(path), unless the folder holds these very weights. Another model there is an error.
+inline void keep_model(const std::filesystem::path& folder, const StateDict& weights,
+                       const std::function<void(const std::filesystem::path&)>& save) {
+  const std::filesystem::path path = folder / "model.safetensors";
+  if (!exists(path)) return save(path);
+  const auto same = [](const auto& a, const auto& b) {
+    return a.first == b.first && detail::bytes_in(a.second) == detail::bytes_in(b.second);
+  };
+  if (!std::ranges::equal(load_safetensors(path).tensors, weights, same)) require_no_model(folder);
+}
+
+/// What --data says, or else the usual place.
+inline std::filesystem::path data_or_default(const std::string& given) {
+  return given.empty() ? data_folder() : std::filesystem::path(given);
 }
 
 struct Common {

@@ -53,7 +53,7 @@ struct DataCommand {
 
   std::vector<fetch::Installed> install(const fetch::Source& source) const {
     std::optional<ProgressBar> bar;
-    return fetch::install(source, {.data = data.empty() ? data_folder() : std::filesystem::path(data),
+    return fetch::install(source, {.data = data_or_default(data),
                                    .mirrors = mirrors,
                                    // Each step has its own pace, so it gets a new bar.
                                    .say = [&](const std::string& line) { bar.emplace(source.name).say(line); },

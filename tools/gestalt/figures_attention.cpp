@@ -38,7 +38,7 @@ struct FiguresOfAttention {
   }
 
   void run() {
-    if (data.empty()) data = data_folder().string();
+    data = data_or_default(data);
     const attention::Corpus corpus = attention::load_corpus(data);
     common.start();
     const attention::Model model = published_model(corpus);

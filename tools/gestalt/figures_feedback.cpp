@@ -199,7 +199,8 @@ void add_figures_feedback(CLI::App& figures) {
       ->check(CLI::IsMember(FeedbackFigures::all_parts))
       ->default_str("all");
   job->networks.add_to(command, "mnist and tiny-imagenet-200");
-  command.add_option("--page", job->page, "A page of the docs whose tables are to be replaced");
+  command.add_option("--page", job->page, "A page of the docs whose tables are to be replaced")
+      ->check(CLI::ExistingFile);
   job->common.add_to(command, "out/figures-feedback");
   command.callback([job] { job->run(); });
 }

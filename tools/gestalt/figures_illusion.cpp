@@ -50,6 +50,7 @@ struct Figures {
 void add_figures_illusion(CLI::App& figures) {
   CLI::App& command =
       *figures.add_subcommand("illusion", "Those of the illusion. rubin and limits need data sets, and train networks");
+  command.footer("Example: gestalt figures illusion --parts kanizsa");
   const auto job = std::make_shared<Figures>();
   command.add_option("--parts", job->parts, "Which to make")
       ->check(CLI::IsMember(Figures::all_parts))

@@ -18,7 +18,7 @@ class ObjectNetworks {
     command.add_option("--networks", folder_, "Folder for the networks that are trained on the way");
   }
 
-  std::filesystem::path data() const { return data_.empty() ? data_folder() : std::filesystem::path(data_); }
+  std::filesystem::path data() const { return data_or_default(data_); }
 
   const ImageFolder& pictures() {
     if (!pictures_) pictures_ = read_pictures(data() / "tiny-imagenet-200", {.per_class = 320});

@@ -47,7 +47,7 @@ inline resnet::Classifier train_into(const std::filesystem::path& out, const Ima
       },
       chosen_device);
   require(classifier.has_value(), "stopped, and saved ", checkpoint.string(), "; run the same command to go on");
-  resnet::save_classifier(out / "model.safetensors", *classifier);
+  keep_model(out, classifier->network.state_dict(), [&](const auto& path) { save_classifier(path, *classifier); });
   return *classifier;
 }
 

@@ -25,7 +25,7 @@ struct TrainAttention {
   }
 
   void run() {
-    if (data.empty()) data = data_folder().string();
+    data = data_or_default(data);
     if (common.out.empty()) common.out = "out/attention-" + model;
     common.protect_model("checkpoint-2.safetensors");
     if (precision == "bf16") set_precision(Precision::BFloat16);

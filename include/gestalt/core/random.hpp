@@ -30,6 +30,18 @@ inline Random& default_random() {
 
 inline void manual_seed(std::uint64_t seed) { default_random() = {seed}; }
 
+/// While one of these lives, this thread draws from a seed of its own. Then the generator is as it was.
+class Seeded {
+ public:
+  explicit Seeded(std::uint64_t seed) { manual_seed(seed); }
+  ~Seeded() { default_random() = before_; }
+  Seeded(const Seeded&) = delete;
+  Seeded& operator=(const Seeded&) = delete;
+
+ private:
+  Random before_ = default_random();
+};
+
 /// Uniform in [0, 1).
 inline Tensor rand(const Shape& shape, DType dtype = float32, Random& random = default_random()) {
   return generate(shape, dtype, [stream = random.next()](Index i) { return stream.uniform(i); });

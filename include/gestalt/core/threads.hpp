@@ -22,15 +22,20 @@
 namespace gestalt {
 namespace detail {
 
-/// OpenMP follows the affinity mask and OMP_NUM_THREADS, but cannot see a container's CPU quota.
+/// The cores that a container's quota is worth, rounded up; 0 if it has none.
+inline Index cpu_quota(const std::string& cgroup = "/sys/fs/cgroup") {
+  Index quota = 0, period = 0;
+  std::ifstream(cgroup + "/cpu/cpu.cfs_quota_us") >> quota;  // cgroup v1; -1 without a quota
+  std::ifstream(cgroup + "/cpu/cpu.cfs_period_us") >> period;
+  std::ifstream(cgroup + "/cpu.max") >> quota >> period;  // v2; "max" without one
+  return quota > 0 && period > 0 ? ceil_div(quota, period) : 0;
+}
+
+/// OpenMP follows the affinity mask and OMP_NUM_THREADS, but cannot see a quota.
 inline int default_threads() {
 #ifdef _OPENMP
-  Index threads = omp_get_max_threads(), quota = 0, period = 0;
-  std::ifstream("/sys/fs/cgroup/cpu/cpu.cfs_quota_us") >> quota;  // cgroup v1; -1 without a quota
-  std::ifstream("/sys/fs/cgroup/cpu/cpu.cfs_period_us") >> period;
-  std::ifstream("/sys/fs/cgroup/cpu.max") >> quota >> period;  // v2; "max" without one
-  if (quota > 0 && period > 0) threads = std::min(threads, ceil_div(quota, period));
-  return static_cast<int>(threads);
+  const Index threads = omp_get_max_threads(), quota = cpu_quota();
+  return static_cast<int>(quota > 0 ? std::min(threads, quota) : threads);
 #else
   return 1;
 #endif

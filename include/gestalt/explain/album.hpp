@@ -70,8 +70,8 @@ class Album {
   static Tensor scaled(const Tensor& x) { return x / (max(abs(x)) + 1e-30); }
 
   static Tensor shrunk(const Tensor& maps, Index side) {
-    return entry_of(avg_pool2d(stack({maps}), {.kernel = {ceil_div(maps.size(1), side), ceil_div(maps.size(2), side)}}),
-                    0);
+    const Index height = maps.size(1), width = maps.size(2), factor = ceil_div(std::max(height, width), side);
+    return entry_of(avg_pool2d(stack({maps}), {.kernel = {std::min(factor, height), std::min(factor, width)}}), 0);
   }
 
   /// The first 1,024 values, in rows.

@@ -49,8 +49,8 @@ inline pages::Html how_to_read_maps() {
   return pages::tag(
       "p",
       "Of each layer's four maps, the first is the strength over all channels, and the others are its three channels "
-      "with the most "
-      "error. Orange is positive and blue negative. Each map is scaled to its own strongest value, so compare "
+      "with the most error at the start. Orange is positive and blue negative. Each map is scaled to its own strongest "
+      "value, so compare "
       "strengths by the length below it: the root of the sum of all its layer's squares.");
 }
 

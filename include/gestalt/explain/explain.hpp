@@ -33,6 +33,7 @@ inline void explain(const std::filesystem::path& path, const nn::Module& network
   const auto loss_of = [&](const Tensor& x) { return loss(network(x)); };
   const Tensor start = input.detach().to(network.device());
   const double length = options.step * norm(start).item();
+  const bool are_pictures = start.rank() == 4 && min(start).item() >= 0 && max(start).item() <= 1;
   Tensor x = start;
   for (Index step = 0; step <= options.steps; ++step) {
     const explanation::Trace pass = explanation::trace(network, x, loss_of);
@@ -41,6 +42,7 @@ inline void explain(const std::filesystem::path& path, const nn::Module& network
     if (typeid(network) == typeid(nn::Sequential) && step == 0) view.add({.cut = true}, step, pass);
     const Tensor& feedback = pass.stations[0].error;
     x = x - length * feedback / (norm(feedback) + 1e-30);
+    if (are_pictures) x = clamp(x, 0, 1);
   }
   page.save(path);
 }

@@ -58,6 +58,8 @@ class Plot {
       : width_(margin + (panel_width + gap) * static_cast<double>(panels.size())) {
     double low = 0, high = 0;
     for (const Panel& panel : panels) {
+      require(panel.curves.size() <= colours.size(), "plot: a panel takes up to ", colours.size(), " curves, got ",
+              panel.curves.size());
       height_ = std::max(height_, bottom + 60 + 20 * static_cast<double>(panel.curves.size()));
       for (const Curve& curve : panel.curves) {
         for (const auto& [x, y, error] : curve.samples)
@@ -133,7 +135,12 @@ class Plot {
   }
 
   void draw_lines(const Panel& panel, double left, const Axis& y) {
-    const Axis x(panel.curves[0].samples.front().x, panel.curves[0].samples.back().x, left, left + panel_width);
+    std::vector<double> places;
+    for (const Curve& curve : panel.curves) {
+      for (const Curve::Sample& sample : curve.samples) places.push_back(sample.x);
+    }
+    require(!places.empty(), "plot: the panel '", panel.title, "' has no samples");
+    const Axis x(std::ranges::min(places), std::ranges::max(places), left, left + panel_width);
     for (const double tick : x.ticks()) {
       trace(at(x(tick), top) + at(x(tick), bottom), "stroke='#eee'");
       write(x(tick), bottom + 18, fmt::format("{:g}", tick));

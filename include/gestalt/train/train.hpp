@@ -65,10 +65,7 @@ class Trainer {
   }
 
   // NOLINTNEXTLINE(bugprone-exception-escape): the optimiser had this rate before
-  ~Trainer() {
-    optimizer_.set_learning_rate(base_rate_);
-    default_random() = callers_random_;
-  }
+  ~Trainer() { optimizer_.set_learning_rate(base_rate_); }
 
   Trainer(const Trainer&) = delete;
   Trainer& operator=(const Trainer&) = delete;
@@ -173,7 +170,7 @@ class Trainer {
   const Task& task_;
   const TrainOptions& options_;
   double base_rate_ = optimizer_.learning_rate();
-  Random callers_random_ = default_random();
+  Seeded seeded_{options_.seed};
   StateDict best_ = clone(model_.state_dict());
   Checkpoint checkpoint_;
   History history_;

@@ -86,6 +86,7 @@ class Queue {
       check(cudaStreamSynchronize(way_down_), "copy from the card");
     }
     check(unreported_.exchange(cudaSuccess), "free memory");
+    const std::lock_guard lock(mutex_);
     if (const char* const message = *fault_; message != nullptr) {
       *fault_ = nullptr;
       fail(message);

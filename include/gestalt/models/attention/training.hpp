@@ -217,9 +217,8 @@ class Course {
 inline std::optional<Model> train_model(const Corpus& corpus, const Recipe& recipe,
                                         const std::filesystem::path& checkpoints = {},
                                         const OnProgress& on_progress = {}, Device device = Device::Cpu) {
-  const Random callers_random = std::exchange(default_random(), {recipe.seed});
+  const Seeded seeded(recipe.seed);
   Model model = Model::named(recipe.model);
-  default_random() = callers_random;
   model.module().to(device);
   detail::Course course(corpus, recipe, checkpoints, on_progress, device);
   if (!std::visit([&](const auto& network) { return course.teach(network); }, model.network)) return std::nullopt;

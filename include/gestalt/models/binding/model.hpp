@@ -45,7 +45,7 @@ struct Model {
   }
 };
 
-inline void save_model(const std::filesystem::path& path, const Model& model, FloatFormat floats = FloatFormat::Exact) {
+inline void save_model(const std::filesystem::path& path, const Model& model) {
   StateDict tensors;
   Json parts;
   for (const auto& [cell, network] : model.parts) {
@@ -57,7 +57,7 @@ inline void save_model(const std::filesystem::path& path, const Model& model, Fl
     tensors[text("samples.", kind++)] = generate({std::ssize(objects), object_side, object_side}, float32,
                                                  [&](Index i) { return objects[i / pixels].pixels[i % pixels]; });
   }
-  model_format.save(path, tensors, {{"settings", model.settings}, {"parts", parts}}, floats);
+  model_format.save(path, tensors, {{"settings", model.settings}, {"parts", parts}});
 }
 
 /// The networks come frozen, and in evaluation mode.

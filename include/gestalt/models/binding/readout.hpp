@@ -47,7 +47,6 @@ class Readout {
   }
 
   const Question& question() const { return question_; }
-  Output output() const { return output_; }
   const std::vector<Answer>& choices() const { return choices_; }
   Index outputs() const { return softmaxes() * std::ssize(choices_); }
 

@@ -16,14 +16,13 @@ class FaceJudge {
  public:
   /// Trains on 64 x 64 pictures, under a mild attack, so that a faint pattern cannot pass for a face.
   FaceJudge(const ImageFolder& faces, const ImageFolder& objects, std::uint64_t seed, Device device = Device::Cpu) {
-    const Random callers_random = std::exchange(default_random(), {seed});
+    const Seeded seeded(seed);
     Index channels = 1;
     for (const Index outputs : {16, 32, 64, 64}) {
       network_.add(nn::Conv2d(std::exchange(channels, outputs), outputs, 4, {.stride = 2, .padding = 1}))
           .add(nn::ReLU());
     }
     network_.add(nn::Flatten()).add(nn::Linear(channels * 4 * 4, 2));
-    default_random() = callers_random;
     network_.to(device);
 
     optim::AdamW optimizer(network_.parameters(), {.learning_rate = 0.002});

@@ -78,10 +78,9 @@ inline std::optional<Classifier> train_robust(const ImageFolder& folder, const R
                                               Device device = Device::Cpu) {
   require(folder.train.size > 0, "train_robust: needs training pictures");
   const Index first = 0, picture_size = folder.train.fetch({&first, 1}).inputs.size(2);
-  const Random callers_random = std::exchange(default_random(), {recipe.seed});
+  const Seeded seeded(recipe.seed);
   Classifier classifier{small(std::ssize(folder.classes)), folder.classes, picture_size};
   use_feedback(classifier.network, recipe.feedback);
-  default_random() = callers_random;
   classifier.network.to(device);
   optim::AdamW optimizer(
       classifier.network.parameters(),
