@@ -22,7 +22,7 @@ struct Taker {
 
 const Taker classifying{"classify", "logits.npy"}, inferring{"illusion --steps 1", "percept.npy"},
     attending{"attend --model paper --goal 3", "selected.npy"},
-    explaining{"explain --steps 1 --network faces", "index.html"};
+    explaining{"explain --steps 1 --stage conv1 --network faces", "index.html"};
 
 /// Every form goes under one name, which fits none of them.
 const std::string odd_name = "déjà vu.GIF";
@@ -126,7 +126,7 @@ TEST_CASE("every form of a network gives the result of Gestalt's own file, in ev
     resnet::save_classifier(forms.folder / "own", resnet::load_classifier(path));
     for (const Taker& taker : {Taker{"classify p.png --network", "logits.npy"},
                                {"illusion p.png --size 32 --steps 1 --network", "percept.npy"},
-                               {"explain p.png --steps 1 --network", "index.html"}})
+                               {"explain p.png --steps 1 --stage layer1 --network", "index.html"}})
       forms.check_same(taker, read_file(path), read_file(forms.folder / "own"));
   }
 }
@@ -138,7 +138,7 @@ TEST_CASE("IDX files give the same under each of their names, gzipped or not, in
   const int status = shell.script(R"sh(set -e
       mkdir -p other/mnist/MNIST/raw clothes/FashionMNIST/raw && cp -r data/emnist other
       dotted() { basename "$1" .gz | sed s/-idx/.idx/; }
-      for f in data/mnist/*; do gzip <"$f" >"other/mnist/MNIST/raw/$(dotted "$f").gz"; done
+      for f in data/mnist/*; do zcat -f "$f" | gzip >"other/mnist/MNIST/raw/$(dotted "$f").gz"; done
       for f in "$fashion"/train*; do zcat -f "$f" >"clothes/FashionMNIST/raw/$(dotted "$f")"; done
       for data in data other; do "$gestalt" train attention --model published --epochs 1 --data $data --out a-$data; done
       "$gestalt" bind pathway --scenes 48 --epochs 1 --out b-data

@@ -8,7 +8,8 @@
 namespace gestalt::tests {
 namespace {
 
-/// In MiB. AddressSanitizer reserves terabytes as it starts, so it cannot run under one.
+/// In MiB, of which cuBLAS, if it is linked, takes about 200. AddressSanitizer reserves terabytes as it starts, so it
+/// cannot run under one.
 std::string cap_on_memory([[maybe_unused]] int megabytes) {
 #ifdef __SANITIZE_ADDRESS__
   return "";
@@ -38,7 +39,7 @@ TEST_CASE("files that pass a limit, or claim more than they hold, are refused un
   for (const std::string name : {"train-images-idx3-ubyte", "train-labels-idx1-ubyte"})
     shell.folder.put_gzipped("idx/" + name, file_tests::idx_bytes(8, {9000000, 28, 28}, ""));
 
-  shell.setup = cap_on_memory(200) + "ulimit -t 10";
+  shell.setup = cap_on_memory(400) + "ulimit -t 10";
   for (const std::string command : {"classify ", "illusion ", "attend ", "explain "}) {
     shell.check_refusal(command + "huge.png", "past the limit");
     shell.check_refusal(command + "long", "past the limit");

@@ -5,6 +5,7 @@
 #include <sys/wait.h>
 
 #include "fetch/mirror.hpp"
+#include "shell.hpp"
 
 namespace gestalt::fetch_tests {
 namespace {
