@@ -116,7 +116,9 @@ def product(op: str) -> Case:
     depth, columns = (random.choice([size(op == "matmul"), size(False), 64, 130]) for _ in range(2))
     stack = [size() % 8 for _ in range(random.randint(0, 2))]
     if op == "linear":
-        return Case(op, [values(*stack, size(), depth), values(columns, depth), values(columns)][: random.randint(2, 3)])
+        return Case(
+            op, [values(*stack, size(), depth), values(columns, depth), values(columns)][: random.randint(2, 3)]
+        )
     left = random.choice([[depth], [*stretchable(stack), size(), depth], [*stack, size(), depth]])
     right = random.choice([[depth], [depth, columns], [*stretchable(stack), depth, columns]])
     return Case(op, [values(*left), values(*right)])

@@ -1,4 +1,4 @@
-"""Usage: compare.py RUN_OPS [CASES [SEED]]. Holds every op to PyTorch, forward and backward, on each instruction set."""
+"""Usage: compare.py RUN_OPS [CASES [SEED]]. Holds every op and gradient to PyTorch, on each instruction set."""
 
 import json
 import os
@@ -114,11 +114,15 @@ def run_batch(program: str, trials: dict[str, Trial], folder: Path, tally: Count
         isas += [other for other in said.split() if other not in isas]
         with safe_open(files[2], "pt") as results:
             for name in (name for name in results.keys() if name.endswith("00")):  # noqa: SIM118
-                np.testing.assert_array_equal(np.load(f"{files[2]}{name}.npy"), results.get_tensor(name).numpy(), strict=True)
+                np.testing.assert_array_equal(
+                    np.load(f"{files[2]}{name}.npy"), results.get_tensor(name).numpy(), strict=True
+                )
             refusals = results.metadata() or {}
             for number, trial in trials.items():
                 parts = [] if number in refusals else trial.own or [""]
-                faults = trial.faults({part: results.get_tensor(number + part) for part in parts}, refusals.get(number, ""))
+                faults = trial.faults(
+                    {part: results.get_tensor(number + part) for part in parts}, refusals.get(number, "")
+                )
                 tally[f"run on {isa}"] += 1
                 if faults:
                     tally["FAILED"] += 1
