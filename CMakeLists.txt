@@ -1,5 +1,12 @@
-cmake_minimum_required(VERSION 3.22...3.31)
+cmake_minimum_required(VERSION 4.4)
 project(gestalt VERSION 0.1.0 DESCRIPTION "An autodiff library, and three models of top-down vision" LANGUAGES CXX)
+
+if(CMAKE_CXX_COMPILER_ID STREQUAL GNU AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS 16
+   OR CMAKE_CXX_COMPILER_ID STREQUAL Clang AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS 22)
+  message(FATAL_ERROR "Gestalt needs GCC 16 or Clang 22, and ${CMAKE_CXX_COMPILER} is ${CMAKE_CXX_COMPILER_VERSION}. "
+    "Name a newer one in CXX, and start from an empty build folder.")
+endif()
+set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
 
 option(GESTALT_PAGES "Define gestalt::pages, for explain and plots, and with it gestalt::io" ${PROJECT_IS_TOP_LEVEL})
 option(GESTALT_IO "Define gestalt::io, for pictures, weights and IDX" ${GESTALT_PAGES})
@@ -10,7 +17,7 @@ include(cmake/dependencies.cmake)
 
 add_library(gestalt INTERFACE)
 add_library(gestalt::gestalt ALIAS gestalt)
-target_compile_features(gestalt INTERFACE cxx_std_20)
+target_compile_features(gestalt INTERFACE cxx_std_20)  # nvcc reads these headers too, and knows no later standard
 target_include_directories(gestalt INTERFACE
   $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include> $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
 gestalt_need_eigen()
@@ -30,7 +37,6 @@ if(GESTALT_IO OR GESTALT_PAGES)
 endif()
 
 if(GESTALT_PAGES)
-  gestalt_need_fmt()
   include(cmake/pages.cmake)
   set_target_properties(gestalt::pages PROPERTIES IMPORTED_GLOBAL ON)
 endif()

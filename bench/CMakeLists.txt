@@ -8,7 +8,7 @@ file(GLOB suites CONFIGURE_DEPENDS *.cpp)
 file(GLOB rungs CONFIGURE_DEPENDS kernels/*.cpp)
 gestalt_program(gestalt_bench ${suites} ${rungs})
 target_include_directories(gestalt_bench PRIVATE .)
-target_link_libraries(gestalt_bench PRIVATE benchmark::benchmark CLI11::CLI11 fmt::fmt)
+target_link_libraries(gestalt_bench PRIVATE benchmark::benchmark CLI11::CLI11)
 # g++ 12 warns about its own AVX-512 header where Eigen uses it.
 set_source_files_properties(${rungs} PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON COMPILE_OPTIONS
   "-O3;-march=${GESTALT_BENCH_ARCH};$<$<CXX_COMPILER_ID:GNU>:-Wno-maybe-uninitialized;-Wno-uninitialized>")

@@ -9,6 +9,7 @@
 #include <CLI/CLI.hpp>
 #include <nlohmann/json.hpp>
 
+#include <format>
 #include <iostream>
 #include <optional>
 
@@ -101,7 +102,8 @@ int run(int argc, char** argv) {
   require(bench_device == Device::Cpu || !(*ops || *results), "`ops` and `results` are for the cpu");
 
   if (*layers) print_profile(workload, kernel);
-  if (*machine) fmt::print("{:.0f} {:.0f}\n", Machine::measured().flops / 1e9, Machine::measured().bytes / 1e9);
+  if (*machine)
+    std::cout << std::format("{:.0f} {:.0f}\n", Machine::measured().flops / 1e9, Machine::measured().bytes / 1e9);
   if (*results) save_results(workload, file);
   if (*times) print_workload_times();
   if (*layers || *machine || *results || *times) return 0;
@@ -133,7 +135,7 @@ void add(const std::string& name, const std::function<void(benchmark::State&)>& 
       body(state);
     } catch (const Error& failure) {
       any_failed = true;
-      fmt::print(stderr, "{}: {}\n", name, failure.what());
+      std::cerr << std::format("{}: {}\n", name, failure.what());
       state.SkipWithError(failure.what());
     }
   };

@@ -43,14 +43,8 @@ std::vector<MemoryKernel> memory_kernels() {
   return {
       {"max-pool-2x2/forward", 1.375, [](A a) { a.run.max_pool(a.pool({}), a[0], true, a[1], a.winners()); }},
       {"max-pool-2x2/input-grad", 1.375, [](A a) { a.run.max_pool_grad(a.pool({}), a[1], a.winners(), a[0]); }},
-      {"max-pool-3x3/forward", 1.375,
-       [](A a) {
-         a.run.max_pool(a.pool({3, 2, 1}), a[0], true, a[1], a.winners());
-       }},
-      {"max-pool-3x3/input-grad", 1.375,
-       [](A a) {
-         a.run.max_pool_grad(a.pool({3, 2, 1}), a[1], a.winners(), a[0]);
-       }},
+      {"max-pool-3x3/forward", 1.375, [](A a) { a.run.max_pool(a.pool({3, 2, 1}), a[0], true, a[1], a.winners()); }},
+      {"max-pool-3x3/input-grad", 1.375, [](A a) { a.run.max_pool_grad(a.pool({3, 2, 1}), a[1], a.winners(), a[0]); }},
       {"avg-pool-2x2/forward", 1.25, [](A a) { a.run.avg_pool(a.pool({}), a[0], a[1]); }},
       {"avg-pool-2x2/input-grad", 1.25, [](A a) { a.run.avg_pool_grad(a.pool({}), a[1], a[0]); }},
       {"bias/weight-grad", 1, [](A a) { a.run.channel_sums(a.table, a[0], a.channels(1)); }},
@@ -72,14 +66,9 @@ std::vector<MemoryKernel> memory_kernels() {
        }},
       {"relu/input-grad", 2, [](A a) { a.run.apply_gate(a.count, a.gated(0), a[1]); }},
       {"elementwise/add", 3, [](A a) { benchmark::DoNotOptimize(a.large[0] + a.large[1]); }},
-      {"sgd/step", 5,
-       [](A a) {
-         a.run.sgd_update({{1e-6F, 0.9F, 0, false}}, a.count, a[0], a[1], a[2]);
-       }},
+      {"sgd/step", 5, [](A a) { a.run.sgd_update({{1e-6F, 0.9F, 0, false}}, a.count, a[0], a[1], a[2]); }},
       {"adam/step", 7,
-       [](A a) {
-         a.run.adam_update({{1e-6F, 0.1F, 1e-3F, 1, 1e-8F, 0, 1}}, a.count, a[0], a[1], a[2], a[3]);
-       }},
+       [](A a) { a.run.adam_update({{1e-6F, 0.1F, 1e-3F, 1, 1e-8F, 0, 1}}, a.count, a[0], a[1], a[2], a[3]); }},
   };
 }
 

@@ -23,9 +23,7 @@ Op op_named(const std::string& name, const Spec& spec) {
        {{images, spec.weights(), {spec.o}}, [=](const Inputs& t) { return conv2d(t[0], t[1], t[2], spec.options()); }}},
       {"conv_transpose2d",
        {{images, {spec.c, spec.o, spec.k, spec.k}, {spec.o}},
-        [=](const Inputs& t) {
-          return conv_transpose2d(t[0], t[1], t[2], {spec.s, spec.p});
-        }}},
+        [=](const Inputs& t) { return conv_transpose2d(t[0], t[1], t[2], {spec.s, spec.p}); }}},
       {"linear", {{rows, {spec.o, spec.c}, {spec.o}}, [](const Inputs& t) { return linear(t[0], t[1], t[2]); }}},
       {"max_pool2d", {{images}, [=](const Inputs& t) { return max_pool2d(t[0], pool); }}},
       {"avg_pool2d", {{images}, [=](const Inputs& t) { return avg_pool2d(t[0], pool); }}},

@@ -1,4 +1,4 @@
-# gestalt::cuda, the only part of Gestalt that is compiled. Linking it is all that a program has to do.
+# gestalt::cuda. Linking it is all that a program has to do.
 
 if(NOT DEFINED GESTALT_CUDA)
   include(CheckLanguage)
@@ -19,11 +19,10 @@ endif()
 enable_language(CUDA)
 find_package(CUDAToolkit 12 REQUIRED)
 
-# The standard is a plain flag, since CMake knows it for nvcc only from 3.25.2 on.
 function(gestalt_cuda_options target)
-  set_target_properties(${target} PROPERTIES POSITION_INDEPENDENT_CODE ON EXPORT_COMPILE_COMMANDS OFF)
+  set_target_properties(${target} PROPERTIES CUDA_STANDARD 20 POSITION_INDEPENDENT_CODE ON EXPORT_COMPILE_COMMANDS OFF)
   target_include_directories(${target} PRIVATE ${gestalt_SOURCE_DIR}/include)
-  target_compile_options(${target} PRIVATE -std=c++20 -O2 --extended-lambda --expt-relaxed-constexpr
+  target_compile_options(${target} PRIVATE -O2 --extended-lambda --expt-relaxed-constexpr
     "$<$<BOOL:${GESTALT_WERROR}>:--Werror=all-warnings;-Xptxas=--warn-on-spills>")
 endfunction()
 
@@ -36,7 +35,7 @@ function(gestalt_add_card_rungs bench folder)
   target_link_libraries(${bench} PRIVATE ${bench}_card_rungs gestalt::cuda)
 endfunction()
 
-file(GLOB cuda_sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/include/gestalt/kernels/cuda/*.cu)
+file(GLOB cuda_sources CONFIGURE_DEPENDS ${gestalt_SOURCE_DIR}/include/gestalt/kernels/cuda/*.cu)
 add_library(gestalt_cuda STATIC ${cuda_sources})
 add_library(gestalt::cuda ALIAS gestalt_cuda)
 gestalt_cuda_options(gestalt_cuda)

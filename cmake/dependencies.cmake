@@ -26,11 +26,11 @@ endfunction()
 
 function(gestalt_need_eigen)
   # No version is asked for, because Eigen 5 turns down a request for 3.4.
-  gestalt_need_headers(Eigen3 Eigen3::Eigen https://gitlab.com/libeigen/eigen.git 3.4.0 .)
+  gestalt_need_headers(Eigen3 Eigen3::Eigen https://gitlab.com/libeigen/eigen.git 5.0.1 .)
 endfunction()
 
 function(gestalt_need_io_libraries)
-  gestalt_need_headers(nlohmann_json nlohmann_json::nlohmann_json https://github.com/nlohmann/json.git v3.11.2 include)
+  gestalt_need_headers(nlohmann_json nlohmann_json::nlohmann_json https://github.com/nlohmann/json.git v3.12.0 include)
   find_package(ZLIB REQUIRED)
   find_package(LibArchive REQUIRED)
   include(${CMAKE_CURRENT_FUNCTION_LIST_DIR}/codec.cmake)
@@ -41,18 +41,13 @@ function(gestalt_need_io_libraries)
   gestalt_add_codec()
 endfunction()
 
-function(gestalt_need_fmt)
-  find_package(fmt CONFIG QUIET)
-  if(NOT TARGET fmt::fmt)
-    gestalt_fetch_headers(fmt::fmt fmt https://github.com/fmtlib/fmt.git 9.1.0 include)
-    target_compile_definitions(fmt::fmt INTERFACE FMT_HEADER_ONLY)
-  endif()
-endfunction()
-
 function(gestalt_need_cli11)
-  gestalt_need_headers(CLI11 CLI11::CLI11 https://github.com/CLIUtils/CLI11.git v2.1.2 include)
+  gestalt_need_headers(CLI11 CLI11::CLI11 https://github.com/CLIUtils/CLI11.git v2.7.2 include)
 endfunction()
 
 function(gestalt_need_catch)
-  gestalt_need_headers(Catch2 Catch2::Catch2 https://github.com/catchorg/Catch2.git v2.13.10 single_include)
+  include(FetchContent)
+  FetchContent_Declare(Catch2 GIT_REPOSITORY https://github.com/catchorg/Catch2.git GIT_TAG v3.16.0 SYSTEM EXCLUDE_FROM_ALL
+    FIND_PACKAGE_ARGS CONFIG GLOBAL)
+  FetchContent_MakeAvailable(Catch2)
 endfunction()

@@ -33,7 +33,6 @@ if(("io" IN_LIST gestalt_FIND_COMPONENTS OR "pages" IN_LIST gestalt_FIND_COMPONE
 endif()
 
 if("pages" IN_LIST gestalt_FIND_COMPONENTS AND NOT TARGET gestalt::pages)
-  find_dependency(fmt CONFIG)
   include(${CMAKE_CURRENT_LIST_DIR}/pages.cmake)
 endif()
 

@@ -12,5 +12,5 @@ set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
 set(CPACK_DEBIAN_PACKAGE_DEPENDS libeigen3-dev)
 set(CPACK_DEBIAN_PACKAGE_RECOMMENDS
-  "nlohmann-json3-dev, zlib1g-dev, libarchive-dev, libstb-dev, libexif-dev, libfmt-dev, libssl-dev, libcurl4-openssl-dev")
+  "nlohmann-json3-dev, zlib1g-dev, libarchive-dev, libstb-dev, libexif-dev, libssl-dev, libcurl4-openssl-dev")
 include(CPack)

@@ -5,8 +5,8 @@ root=$(cd "$(dirname "$(realpath "${BASH_SOURCE[0]}")")/.." && pwd)
 
 # Debian's names. PACKAGE:PROGRAM is also satisfied by that program on the PATH.
 # shellcheck disable=SC2034
-build_packages=("g++:${CXX:-c++}" cmake:cmake ninja-build:ninja libeigen3-dev nlohmann-json3-dev zlib1g-dev
-  libarchive-dev libstb-dev libexif-dev libcli11-dev libfmt-dev libcurl4-openssl-dev:curl-config libssl-dev libwebp-dev
+build_packages=("g++:${CXX:-c++}" ninja-build:ninja libeigen3-dev nlohmann-json3-dev zlib1g-dev
+  libarchive-dev libstb-dev libexif-dev libcli11-dev libcurl4-openssl-dev:curl-config libssl-dev libwebp-dev
   pkgconf:pkg-config)
 
 # shellcheck disable=SC2034
@@ -75,6 +75,16 @@ python_environment() {
   echo "$*" >"$folder/installed"
 }
 
+# Where the system's CMake is missing or too old, the one in PyPI is put into build/cmake.
+use_new_cmake() {
+  local least=4.4 found
+  [[ ! -x $root/build/cmake/bin/cmake ]] || PATH=$root/build/cmake/bin:$PATH
+  found=$(cmake --version 2>/dev/null | awk 'NR == 1 { print $3 }') || true
+  printf '%s\n' $least "$found" | sort --version-sort --check=quiet && return
+  python_environment "$root/build/cmake" "cmake>=$least"
+  PATH=$root/build/cmake/bin:$PATH
+}
+
 # One compiler for each core, as long as each has 2 GB of memory.
 job_count() {
   local cores by_memory
@@ -87,6 +97,7 @@ job_count() {
 configure() {
   local folder=$1 log
   shift
+  use_new_cmake
   [[ -f $folder/build.ninja || -f $folder/Makefile ]] && return
   log=$(cmake -S "$root" -B "$folder" -G Ninja "$@" 2>&1) ||
     die "$log"$'\n'"CMake failed. The build needs these packages (Debian's names): ${build_packages[*]%%:*}"

@@ -11,7 +11,7 @@ permissions:
 jobs:
   check:
     runs-on: ubuntu-latest
-    container: debian:12 # other releases of clang-format lay code out differently
+    container: debian:testing # for GCC 16
     timeout-minutes: 60
     steps:
       - run: apt-get update && apt-get install -y git ca-certificates

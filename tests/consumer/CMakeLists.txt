@@ -1,5 +1,5 @@
 # A project of someone else's that uses Gestalt. check.cmake builds it.
-cmake_minimum_required(VERSION 3.22)
+cmake_minimum_required(VERSION 4.4)
 project(consumer LANGUAGES CXX)
 
 add_compile_options(-Wall -Wextra -Werror)

@@ -41,26 +41,23 @@ TEST_CASE("every op gives the same bits when it is replayed on new values") {
 
 TEST_CASE("NaN, infinity, ties and empty tensors come out as on the CPU") {
   const Tensor odd = tensor({2, 1, 2, 4}, {NAN, 1, -INFINITY, 0, 2, 2, INFINITY, -1, 3, 3, 0, -0.0, 3, -5, 0, -200});
-  const std::vector<std::function<Tensor(const Tensor&)>> ops{relu,
-                                                              sigmoid,
-                                                              tanh,
-                                                              abs,
-                                                              sqrt,
-                                                              exp,
-                                                              log,
-                                                              sign,
-                                                              [](const Tensor& x) { return max_pool2d(x); },
-                                                              [](const Tensor& x) { return max(x, 3); },
-                                                              [](const Tensor& x) { return argmax(x, 2); },
-                                                              [](const Tensor& x) { return softmax(x); },
-                                                              [](const Tensor& x) { return sum(x, {0}); },
-                                                              [](const Tensor& x) { return maximum(x, -x); },
-                                                              [](const Tensor& x) {
-                                                                return conv2d(x, ones({3, 1, 1, 1}));
-                                                              },
-                                                              [](const Tensor& x) {
-                                                                return nn::Sequential{nn::MaxPool2d(2), nn::ReLU()}(x);
-                                                              }};
+  const std::vector<std::function<Tensor(const Tensor&)>> ops{
+      relu,
+      sigmoid,
+      tanh,
+      abs,
+      sqrt,
+      exp,
+      log,
+      sign,
+      [](const Tensor& x) { return max_pool2d(x); },
+      [](const Tensor& x) { return max(x, 3); },
+      [](const Tensor& x) { return argmax(x, 2); },
+      [](const Tensor& x) { return softmax(x); },
+      [](const Tensor& x) { return sum(x, {0}); },
+      [](const Tensor& x) { return maximum(x, -x); },
+      [](const Tensor& x) { return conv2d(x, ones({3, 1, 1, 1})); },
+      [](const Tensor& x) { return nn::Sequential{nn::MaxPool2d(2), nn::ReLU()}(x); }};
   for (const Tensor& x : {odd, zeros({0, 1, 2, 4})}) {
     for (std::size_t op = 0; op < ops.size(); ++op) {
       const auto run = [&](Device device) {

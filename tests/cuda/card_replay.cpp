@@ -75,17 +75,11 @@ TEST_CASE("a replay notices when what it took for fixed has changed") {
   Replay replay(cuda, step);
   const std::vector<std::function<void()>> changes{
       [&] { x.assign(rand(x.shape())); },
-      [&] {
-        network.state_dict().at("0.conv1.weight").assign(randn({4, 4, 3, 3}));
-      },
+      [&] { network.state_dict().at("0.conv1.weight").assign(randn({4, 4, 3, 3})); },
       [&] { network.state_dict().at("1.bn2.bias").assign(randn({8})); },
       [&] { gain.assign(full({}, 3)); },
-      [&] {
-        pattern.assign(rand({8, 1, 1}));
-      },
-      [&] {
-        x = rand({2, 4, 5, 5}).to(cuda).requires_grad();
-      }};
+      [&] { pattern.assign(rand({8, 1, 1})); },
+      [&] { x = rand({2, 4, 5, 5}).to(cuda).requires_grad(); }};
   for (std::size_t i = 0; i < changes.size(); ++i) {
     CAPTURE(i);
     replay(), replay();

@@ -28,10 +28,7 @@ struct Call {
   }
 };
 
-#define GESTALT_OP(name, result)                 \
-  {                                              \
-    name, [](const Call& x) { return (result); } \
-  }
+#define GESTALT_OP(name, result) {name, [](const Call& x) { return (result); }}
 
 // clang-format off
 const std::map<std::string, Tensor (*)(const Call&)> ops{

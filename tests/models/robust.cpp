@@ -57,8 +57,7 @@ TEST_CASE("a profile charges each layer with its own time, both ways") {
   network.add("up", nn::Function(wait)).add("down", nn::Sequential(nn::Function([&](const Tensor& x) {
                                               return on_error(x, wait);
                                             })));
-  const auto times = bench::profile(
-      network, [&] { network(ones({}).requires_grad()).backward(); }, 2);
+  const auto times = bench::profile(network, [&] { network(ones({}).requires_grad()).backward(); }, 2);
   REQUIRE(times.size() == 4);
   CHECK((times[0].layer == "up" && times[0].forward >= 2 && times[0].backward == 0));
   CHECK((times[1].layer == "down" && times[1].backward == 0));

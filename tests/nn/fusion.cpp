@@ -46,10 +46,7 @@ nn::Sequential pooled_stages() {
 
 std::vector<Example> examples() {
   return {
-      {"pooled stages", pooled_stages,
-       [] {
-         return rand({9, 1, 70, 66});
-       }},
+      {"pooled stages", pooled_stages, [] { return rand({9, 1, 70, 66}); }},
       {"pooled stages on a flat background", pooled_stages, [] { return patches_on_black(9, 1, 70); }},
       {"pooled stages that skip the background", pooled_stages, [] { return patches_on_black(9, 1, 70); }, false},
       {"a thin first layer",
@@ -57,31 +54,14 @@ std::vector<Example> examples() {
          return nn::Sequential{nn::Conv2d(3, 70, {3, 2}, {.stride = {1, 2}, .padding = {2, 1}, .dilation = {2, 1}}),
                                nn::MaxPool2d(2)};
        },
-       [] {
-         return rand({8, 3, 71, 45});
-       },
-       false},
-      {"a map that the pool trims to one tile",
-       [] {
-         return nn::Sequential{nn::Conv2d(32, 32, 3), nn::MaxPool2d(2)};
-       },
-       [] {
-         return rand({32, 32, 7, 7});
-       }},
+       [] { return rand({8, 3, 71, 45}); }, false},
+      {"a map that the pool trims to one tile", [] { return nn::Sequential{nn::Conv2d(32, 32, 3), nn::MaxPool2d(2)}; },
+       [] { return rand({32, 32, 7, 7}); }},
       {"bands under a padded pool",
-       [] {
-         return nn::Sequential{nn::Conv2d(2, 16, 3, {.padding = 1}), nn::MaxPool2d({2, 2, {1, 0}})};
-       },
-       [] {
-         return rand({8, 2, 96, 96});
-       }},
-      {"stages in bands",
-       [] {
-         return nn::Sequential{nn::Conv2d(2, 48, 3, {.padding = 1}), nn::MaxPool2d({3, 2, 1})};
-       },
-       [] {
-         return rand({8, 2, 59, 40});
-       }},
+       [] { return nn::Sequential{nn::Conv2d(2, 16, 3, {.padding = 1}), nn::MaxPool2d({2, 2, {1, 0}})}; },
+       [] { return rand({8, 2, 96, 96}); }},
+      {"stages in bands", [] { return nn::Sequential{nn::Conv2d(2, 48, 3, {.padding = 1}), nn::MaxPool2d({3, 2, 1})}; },
+       [] { return rand({8, 2, 59, 40}); }},
       {"odd stages that skip the background",
        [] {
          return nn::Sequential{nn::Conv2d(3, 7, 5, {.stride = 2, .padding = 2}),
@@ -94,17 +74,9 @@ std::vector<Example> examples() {
                                nn::MaxPool2d({3, 2, 1})};
        },
        [] { return patches_on_black(3, 3, 101) + 0.25; }, false},
-      {"basic blocks", [] { return resnet::build(resnet::small(10)); },
-       [] {
-         return rand({4, 3, 32, 32});
-       }},
-      {"bottlenecks",
-       [] {
-         return resnet::build({16, 7, true, true, {{16, 2, 1}, {32, 2, 2}}, 10});
-       },
-       [] {
-         return rand({2, 3, 72, 72});
-       }},
+      {"basic blocks", [] { return resnet::build(resnet::small(10)); }, [] { return rand({4, 3, 32, 32}); }},
+      {"bottlenecks", [] { return resnet::build({16, 7, true, true, {{16, 2, 1}, {32, 2, 2}}, 10}); },
+       [] { return rand({2, 3, 72, 72}); }},
       {"autoencoder",
        [] {
          return nn::Sequential{nn::Conv2d(1, 32, 4, {.stride = 2, .padding = 1}),           nn::ReLU(),
@@ -112,9 +84,7 @@ std::vector<Example> examples() {
                                nn::ConvTranspose2d(64, 32, 4, {.stride = 2, .padding = 1}), nn::ReLU(),
                                nn::ConvTranspose2d(32, 1, 4, {.stride = 2, .padding = 1}),  nn::Sigmoid()};
        },
-       [] {
-         return rand({6, 1, 32, 32});
-       }},
+       [] { return rand({6, 1, 32, 32}); }},
   };
 }
 

@@ -63,7 +63,7 @@ TEST_CASE("models that train on separate threads, from one data set, get the bit
   std::array<std::future<StateDict>, 4> together;
   for (std::size_t seed = 0; seed < together.size(); ++seed)
     together.at(seed) = std::async(std::launch::async, trained, seed);
-  for (std::uint64_t seed = 0; std::future<StateDict> & one : together) CHECK(same_bits(one.get(), trained(seed++)));
+  for (std::uint64_t seed = 0; std::future<StateDict>& one : together) CHECK(same_bits(one.get(), trained(seed++)));
 }
 
 TEST_CASE("the best epoch is kept, and patience ends a run") {

@@ -99,51 +99,26 @@ inline std::vector<Case> shape_cases() {
   const Shape images{2, 3, 4, 5};
   return {
       unary(
-          "reshape",
-          [](const Tensor& x) {
-            return reshape(after_conv(x), {-1, 10});
-          },
-          images),
+          "reshape", [](const Tensor& x) { return reshape(after_conv(x), {-1, 10}); }, images),
       unary(
           "flatten", [](const Tensor& x) { return flatten(after_conv(x)); }, images),
-      unary("broadcast_to",
-            [](const Tensor& x) {
-              return broadcast_to(x, {2, 3, 4, 5});
-            },
-            {3, 1, 5}),
+      unary("broadcast_to", [](const Tensor& x) { return broadcast_to(x, {2, 3, 4, 5}); }, {3, 1, 5}),
       unary(
-          "permute",
-          [](const Tensor& x) {
-            return permute(after_conv(x), {2, 0, 3, 1});
-          },
-          images),
+          "permute", [](const Tensor& x) { return permute(after_conv(x), {2, 0, 3, 1}); }, images),
       unary("transpose", [](const Tensor& x) { return transpose(x); }),
       unary("entry_of", [](const Tensor& x) { return entry_of(x, 1); }),
       unary("slice", [](const Tensor& x) { return slice(x, -1, 1, -1, 2); }),
       unary(
           "slice channels", [](const Tensor& x) { return slice(after_conv(x), 1, 1, 3); }, images),
       binary("concatenate", images, {2, 1, 4, 5},
-             [](const Tensor& a, const Tensor& b) {
-               return concatenate({after_conv(a), b, a}, 1);
-             }),
-      binary("stack", {3, 2}, {3, 2},
-             [](const Tensor& a, const Tensor& b) {
-               return stack({a, b});
-             }),
+             [](const Tensor& a, const Tensor& b) { return concatenate({after_conv(a), b, a}, 1); }),
+      binary("stack", {3, 2}, {3, 2}, [](const Tensor& a, const Tensor& b) { return stack({a, b}); }),
       unary("sum", [](const Tensor& x) { return sum(square(x)); }, {300, 701}),
       unary(
-          "sum axes",
-          [](const Tensor& x) {
-            return sum(after_conv(x), {0, -1});
-          },
-          images),
+          "sum axes", [](const Tensor& x) { return sum(after_conv(x), {0, -1}); }, images),
       unary("mean", [](const Tensor& x) { return mean(x, {1}, keep_axes); }),
       unary(
-          "norm",
-          [](const Tensor& x) {
-            return norm(after_conv(x), {1, 2, 3});
-          },
-          images),
+          "norm", [](const Tensor& x) { return norm(after_conv(x), {1, 2, 3}); }, images),
       unary("max", [](const Tensor& x) { return max(x, 1); }),
       unary("min", [](const Tensor& x) { return min(x); }),
       unary("softmax", [](const Tensor& x) { return softmax(x); }),
@@ -161,11 +136,7 @@ inline std::vector<Case> loss_cases() {
       unary(
           "cross_entropy", [=](const Tensor& x) { return cross_entropy(x, labels); }, rows),
       unary(
-          "smoothed",
-          [=](const Tensor& x) {
-            return cross_entropy(x, labels, {0.1, Reduction::None});
-          },
-          rows),
+          "smoothed", [=](const Tensor& x) { return cross_entropy(x, labels, {0.1, Reduction::None}); }, rows),
       binary("soft targets", rows, rows, [](const Tensor& a, const Tensor& b) { return cross_entropy(a, softmax(b)); }),
       binary("binary_cross_entropy", rows, rows,
              [](const Tensor& a, const Tensor& b) { return binary_cross_entropy(sigmoid(a), sigmoid(b)); }),
@@ -207,10 +178,10 @@ inline std::vector<Case> kernel_cases() {
   };
   for (const Shape& x : {Shape{2, 3, 7, 8}, Shape{5, 35, 23, 21}}) {
     for (const PoolOptions& options : {PoolOptions{}, {3, 2, 1}, {{2, 3}, {3, 1}, {0, 1}}}) {
-      cases.push_back(unary(
-          text("max_pool2d ", x, options.kernel), [=](const Tensor& t) { return max_pool2d(t, options); }, x));
-      cases.push_back(unary(
-          text("avg_pool2d ", x, options.kernel), [=](const Tensor& t) { return avg_pool2d(t, options); }, x));
+      cases.push_back(
+          unary(text("max_pool2d ", x, options.kernel), [=](const Tensor& t) { return max_pool2d(t, options); }, x));
+      cases.push_back(
+          unary(text("avg_pool2d ", x, options.kernel), [=](const Tensor& t) { return avg_pool2d(t, options); }, x));
     }
   }
   for (const Shape& x : {Shape{6, 5}, Shape{2, 16, 3, 3}, Shape{4, 3, 50, 26}, Shape{5, 35, 23, 21}}) {

@@ -3,6 +3,7 @@
 #include "pictures.hpp"
 
 #include <chrono>
+#include <format>
 #include <memory>
 
 namespace gestalt::command {
@@ -72,7 +73,7 @@ struct AttendCommand {
                    {"scale", {{"least", least_scale}, {"most", most_scale}}},
                    {"attending_ms", spent.count()},
                    {"arrays", array_names}},
-                  summary_of(attended) + fmt::format("Wrote {}\n", page.save().string()));
+                  summary_of(attended) + std::format("Wrote {}\n", page.save().string()));
   }
 
   static std::string summary_of(const attention::Attended& attended) {
@@ -88,12 +89,12 @@ struct AttendCommand {
       for (const Index digit : entry_of(attended.digits, picture).to_vector<std::int64_t>()) {
         summary += text("  ", digit);
         if (attended.support.defined())
-          summary += fmt::format(" ({:.0f}%)", 100 * attended.support.at({picture, digit}));
+          summary += std::format(" ({:.0f}%)", 100 * attended.support.at({picture, digit}));
       }
       const double scale = attended.scales[picture];
       summary += scale == 1
                      ? "\n"
-                     : fmt::format(", taking digits to be {:.0f} pixels high\n", attention::digit_height / scale);
+                     : std::format(", taking digits to be {:.0f} pixels high\n", attention::digit_height / scale);
     }
     return listed < count ? summary + text(count - listed, " more are in digits.npy\n") : summary;
   }

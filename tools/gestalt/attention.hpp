@@ -7,6 +7,8 @@
 
 #include <gestalt/models/attention/attend.hpp>
 
+#include <format>
+
 namespace gestalt::command {
 
 /// A shipped model by its name, or any file.
@@ -42,7 +44,7 @@ inline std::vector<Tensor> selection_row(const Tensor& ink, const Tensor& select
 
 inline std::string digits_named(const attention::Attended& attended, Index picture) {
   const Index count = attended.digits.size(1);
-  return fmt::format("{}", fmt::join(attended.digits.values<std::int64_t>().subspan(picture * count, count), ", "));
+  return joined(attended.digits.values<std::int64_t>().subspan(picture * count, count));
 }
 
 /// A row for each of the first pictures, and a column for each goal. Also saves the whole as NAME.png.
@@ -62,7 +64,7 @@ inline Html selection_table(const Page& page, const std::string& name, const Ten
     for (Index i = 0; i < goals; ++i) {
       Html& cell = rows.back().emplace_back(inline_image(sheet.back()[i + 1], text("Goal ", first_goal + i), width));
       if (attended.support.defined())
-        cell += escaped(fmt::format("{:.0f}%", 100 * attended.support.at({picture, first_goal + i})));
+        cell += escaped(std::format("{:.0f}%", 100 * attended.support.at({picture, first_goal + i})));
     }
   }
   save_png(page.folder() / (name + ".png"), contact_sheet(sheet));

@@ -12,6 +12,8 @@
 #include <gestalt/models/attention/scores.hpp>
 #include <gestalt/models/attention/templates.hpp>
 
+#include <format>
+
 namespace gestalt::command {
 
 class AttentionFigures {
@@ -59,9 +61,9 @@ class AttentionFigures {
       const attention::Scores centred = score(attend, test_, attention::centred_pairs, sizes_.headline, seed_);
       const attention::Scores shifted = score(attend, test_, attention::multi_mnist, sizes_.headline, seed_);
       numbers[name] = {{"centred_pairs", centred}, {"multi_mnist", shifted}};
-      rows.push_back({name, fmt::format("{:.4f}", centred.selection_error),
-                      fmt::format("{:.4f}", centred.wrong_goal_error), percent(centred.accuracy),
-                      fmt::format("{:.4f}", shifted.selection_error), percent(1 - shifted.accuracy)});
+      rows.push_back({name, std::format("{:.4f}", centred.selection_error),
+                      std::format("{:.4f}", centred.wrong_goal_error), percent(centred.accuracy),
+                      std::format("{:.4f}", shifted.selection_error), percent(1 - shifted.accuracy)});
     }
     tables_["pairs"] = markdown_table(rows);
     draw_all_goals("pairs", scenes(attention::centred_pairs, 3).pictures, models);
@@ -77,7 +79,7 @@ class AttentionFigures {
       for (const bool present : {true, false}) {
         const attention::Sightings found = count_sightings(some, selections, reader_, present);
         rows.push_back({present ? name : "", present ? "present" : "absent", percent(found.seen),
-                        fmt::format("{:.0f}", found.ink), percent(found.on_ink),
+                        std::format("{:.0f}", found.ink), percent(found.on_ink),
                         found.supported ? percent(*found.supported) : ""});
       }
     }
@@ -135,7 +137,7 @@ class AttentionFigures {
     const Digits* digits;
   };
 
-  static std::string percent(double share) { return fmt::format("{:.1f}%", 100 * share); }
+  static std::string percent(double share) { return std::format("{:.1f}%", 100 * share); }
 
   static ScenePlan resized(double scale) {
     return {.side = 40, .deform = [scale](attention::Pose& pose, attention::Dice&) { pose.scale = scale; }};
@@ -180,8 +182,8 @@ class AttentionFigures {
       for (const std::string& column : std::span(rows[0]).subspan(1)) {
         const attention::Scores scores = score(method(column), *digits, plan, sizes_.others, seed_);
         numbers[name][column] = scores;
-        row.push_back(row.size() == 1 ? fmt::format("{:.3f}", scores.selection_error)
-                                      : fmt::format("{:.3f} ({:.3f}) {:.0f}%", scores.selection_error,
+        row.push_back(row.size() == 1 ? std::format("{:.3f}", scores.selection_error)
+                                      : std::format("{:.3f} ({:.3f}) {:.0f}%", scores.selection_error,
                                                     scores.wrong_goal_error, 100 * scores.accuracy));
       }
       rows.push_back(row);

@@ -9,13 +9,15 @@
 
 #include <gestalt/models/attention/training.hpp>
 
+#include <format>
+
 namespace gestalt::command {
 
 /// Leaves a checkpoint for each phase in the folder as it goes, and model.safetensors at the end.
 inline attention::Model train_into(const std::filesystem::path& out, const attention::Corpus& corpus,
                                    const attention::Recipe& recipe) {
   std::optional<ProgressBar> bar(std::in_place, "training");
-  bar->say(fmt::format("{} digits to train on, {} to validate; {} letters{}", corpus.training.size(),
+  bar->say(std::format("{} digits to train on, {} to validate; {} letters{}", corpus.training.size(),
                        corpus.held_out.size(), corpus.letters.size(),
                        exists(out / "checkpoint-1.safetensors") ? "; found a checkpoint" : ""));
   std::string shown_phase;
@@ -26,9 +28,9 @@ inline attention::Model train_into(const std::filesystem::path& out, const atten
         require_no_model(out);  // a finished run takes no step, so it would be another run's
         if (std::exchange(shown_phase, phase) != phase) bar.emplace(phase);
         const History& history = progress.history;
-        bar->update(history.steps, progress.total_steps, fmt::format("loss {:.3f}", progress.loss));
+        bar->update(history.steps, progress.total_steps, std::format("loss {:.3f}", progress.loss));
         if (progress.epoch_ended) {
-          bar->say(fmt::format("{}, epoch {}: loss {:.3f}, validation score {:.3f}", phase, history.epochs.size(),
+          bar->say(std::format("{}, epoch {}: loss {:.3f}, validation score {:.3f}", phase, history.epochs.size(),
                                history.epochs.back().loss, history.epochs.back().score));
         }
         return !Interrupt::came();

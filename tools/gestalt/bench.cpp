@@ -4,7 +4,9 @@
 #include <gestalt/bench/timing.hpp>
 #include <gestalt/bench/workloads.hpp>
 
+#include <format>
 #include <memory>
+#include <print>
 
 namespace gestalt::command {
 namespace {
@@ -24,13 +26,13 @@ struct Bench {
     Json times;
     std::string summary;
     for (const std::string& name : names) {
-      fmt::print(stderr, "timing {}\n", name);
+      std::println(stderr, "timing {}", name);
       manual_seed(common.seed);
       MemoryPool::instance().trim();
       const bench::Step step = bench::prepare(name, batch_factor, fashion, chosen_device);
       const double ms = bench::median_ms(step.timed(), seconds);
       times[name] = {{"ms", ms}};
-      summary += fmt::format("{:<20}{:10.3f} ms\n", name, ms);
+      summary += std::format("{:<20}{:10.3f} ms\n", name, ms);
       if (profile) summary += text('\n', bench::profile(step.network, step.run), '\n');
     }
     common.finish(

@@ -5,6 +5,7 @@
 
 #include <gestalt/models/binding/study.hpp>
 
+#include <format>
 #include <memory>
 
 namespace gestalt::command {
@@ -35,7 +36,7 @@ struct BindCell {
       const auto& epochs = progress.history.epochs;
       if (!epochs.empty()) {
         bar.update(progress.history.steps, progress.total_steps,
-                   fmt::format("at most; epoch {}, validation {:.1f}%", epochs.size(), 100 * epochs.back().score));
+                   std::format("at most; epoch {}, validation {:.1f}%", epochs.size(), 100 * epochs.back().score));
       }
     });
   }
@@ -81,7 +82,7 @@ struct BindCell {
     Json pathways = Json::array();
     for (const auto& [part, network] : model.parts) {
       const binding::Scores& scores = network.scores;
-      summary += fmt::format(
+      summary += std::format(
           "{} under the {} map: {:.1f}% of the test scenes, {:.1f}% with new objects (ceilings: ties {:.0f}%, coverage "
           "{:.0f}%; epoch {} of {}, {:.0f} s)\n",
           attribute_words(part.attributes), name(part.map), 100 * scores.test_accuracy, 100 * scores.novel_accuracy,
@@ -94,7 +95,7 @@ struct BindCell {
     page.add(scene_table(model, table.world().wardrobe, table.world().scenes_of(table.world().test), 8));
     Json result = model.parts.back().network.scores;
     result.update({{"cell", cell}, {"settings", model.settings}, {"pathways", pathways}, {"data", options.data}});
-    common.finish(command, result, summary + fmt::format("Wrote {}\n", page.save().string()));
+    common.finish(command, result, summary + std::format("Wrote {}\n", page.save().string()));
   }
 };
 

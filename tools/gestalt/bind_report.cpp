@@ -1,6 +1,7 @@
 #include "binding_tables.hpp"
 #include "command.hpp"
 
+#include <format>
 #include <memory>
 
 namespace gestalt::command {
@@ -18,7 +19,7 @@ std::string runs_csv(const binding::Findings& findings) {
       "coverage_ceiling,outputs,best_epoch,epochs\n";
   for (const auto& [label, result] : findings.results()) {
     const binding::Scores& s = result.scores;
-    csv += fmt::format("{},{},{:.4f},{:.4f},{:.4f},{:.4f},{:.4f},{},{},{}\n", csv_of(result.cell), result.cell.run,
+    csv += std::format("{},{},{:.4f},{:.4f},{:.4f},{:.4f},{:.4f},{},{},{}\n", csv_of(result.cell), result.cell.run,
                        s.test_accuracy, s.novel_accuracy, s.validation_accuracy, s.ceilings.ties, s.ceilings.coverage,
                        s.outputs, s.best_epoch, s.epochs);
   }
@@ -36,10 +37,10 @@ std::string tables_csv(const binding::Findings& findings) {
         const binding::Sample runs = findings.sample(under(row, map), measure);
         if (runs.values.empty()) continue;
         const auto paper = published_percent(under(row, map));
-        csv += fmt::format(
+        csv += std::format(
             "{},{},{},{:.4f},{:.4f},{},{}\n", csv_of(under(row, map)), known ? "known" : "novel", runs.values.size(),
-            runs.mean(), runs.deviation(), paper && known ? fmt::format("{:.3f}", *paper / 100) : "",
-            one != nullptr && one->measured ? fmt::format("{:.3g},{:.3g}", one->p, one->corrected_p) : ",");
+            runs.mean(), runs.deviation(), paper && known ? std::format("{:.3f}", *paper / 100) : "",
+            one != nullptr && one->measured ? std::format("{:.3g},{:.3g}", one->p, one->corrected_p) : ",");
       }
     }
   }
@@ -62,8 +63,8 @@ std::string extent_of(const binding::Findings& findings, Json& result) {
   std::vector<std::string> shares;
   for (const auto& [processor, share] : processors) {
     result["processors"][processor] = {{"cells", share.first}, {"seconds", share.second}};
-    shares.push_back(fmt::format("{} on {}", share.first, processor));
-    if (processor != "cuda") shares.back() += fmt::format(", in {:.1f} hours of one core", share.second / 3600);
+    shares.push_back(std::format("{} on {}", share.first, processor));
+    if (processor != "cuda") shares.back() += std::format(", in {:.1f} hours of one core", share.second / 3600);
   }
   std::vector<Index> changed;
   for (const auto& [table, settings] : findings.settings()) {
@@ -72,15 +73,15 @@ std::string extent_of(const binding::Findings& findings, Json& result) {
     if (Json(settings) != Json(standard)) changed.push_back(table);
   }
   result["cells"] = findings.results().size();
-  std::string words = fmt::format(
+  std::string words = std::format(
       "Networks: {} of the paper's six tables (three runs make 720), and {} beyond them. Trained: {}. "
       "Stopped by the limit of epochs: {}. Stalled, with under 15% and no gain after ten epochs: {}.",
-      of_paper, std::ssize(findings.results()) - of_paper, fmt::join(shares, "; "), at_limit, stalled);
+      of_paper, std::ssize(findings.results()) - of_paper, joined(shares, "; "), at_limit, stalled);
   if (!changed.empty()) {
-    words += fmt::format(
+    words += std::format(
         " The settings of Table {} are not the standard ones, so the titles, the paper's figures and the "
         "verdicts may not apply; result.json has them.",
-        fmt::join(changed, ", "));
+        joined(changed));
   }
   return words + "\n";
 }
@@ -142,11 +143,11 @@ struct BindReport {
     for (const auto& rows : {verdicts, beyond}) {
       for (const TextRow& row : std::span(rows).subspan(1)) {
         result["verdicts"][row[0]] = row[1];
-        summary += fmt::format("{:<10} {}\n", row[1], row[0]);
+        summary += std::format("{:<10} {}\n", row[1], row[0]);
       }
     }
     common.finish("bind report", result,
-                  summary + fmt::format("Wrote {}, runs.csv and tables.csv\n", page.save().string()));
+                  summary + std::format("Wrote {}, runs.csv and tables.csv\n", page.save().string()));
   }
 };
 

@@ -4,6 +4,7 @@
 
 #include <gestalt/models/binding/study.hpp>
 
+#include <format>
 #include <memory>
 #include <mutex>
 #include <sstream>
@@ -21,8 +22,7 @@ struct BindStudy {
     char slash = 0;
     require(words >> plan.shard >> slash >> plan.shards && slash == '/' && words.eof(),
             "--shard needs I/N, such as 0/4, got '", shard, "'");
-    require(!plan.beyond || std::ranges::count(plan.tables, 4) > 0,
-            "--beyond works on Table 4's scenes; add --table 4");
+    require(!plan.beyond || std::ranges::contains(plan.tables, 4), "--beyond works on Table 4's scenes; add --table 4");
     binding::Study study{options.common.out, plan, [&](Index table) { return options.settings_of(table); },
                          chosen_device};
     Index cells = 0, done = 0;
@@ -45,7 +45,7 @@ struct BindStudy {
     };
     study.on_result = [&](const binding::Result& result) {
       const std::lock_guard lock(mutex);
-      bar.say(fmt::format("{}/{} {}: {:.1f}% after {} epochs, {:.0f} s", ++done, cells, result.cell.label(),
+      bar.say(std::format("{}/{} {}: {:.1f}% after {} epochs, {:.0f} s", ++done, cells, result.cell.label(),
                           100 * result.scores.test_accuracy, result.scores.epochs, result.scores.seconds));
       bar.update(done, cells);
     };
@@ -61,7 +61,7 @@ struct BindStudy {
          {"data", options.data},
          {"cells", cells},
          {"trained", done - before}},
-        fmt::format(
+        std::format(
             "All {} cells are done, {} of them just now. Next, give their folder to `gestalt bind report --study`\n",
             cells, done - before));
   }

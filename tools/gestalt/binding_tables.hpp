@@ -8,6 +8,8 @@
 
 #include <gestalt/models/binding/published.hpp>
 
+#include <format>
+
 namespace gestalt::command {
 
 /// One table of accuracies: a row for each attribute or pair, and a column for each map.
@@ -95,14 +97,14 @@ class BindingTables {
     for (const binding::PublishedRow& paper : binding::published_rows()) {
       const auto found = agreement_with(paper, findings_);
       if (!found) continue;
-      rows.push_back({row_name(paper.row), fmt::format("{:.1f}", found->mean_difference),
+      rows.push_back({row_name(paper.row), std::format("{:.1f}", found->mean_difference),
                       text(found->same_order, " of 6"), found->same_best ? "yes" : "no"});
       ++count, difference += found->mean_difference, same_order += found->same_order,
           same_best += found->same_best ? 1 : 0;
     }
     if (count == 0) return rows;
     difference /= static_cast<double>(count);
-    rows.push_back({text("All ", 4 * count, " cells"), fmt::format("{:.1f}", difference),
+    rows.push_back({text("All ", 4 * count, " cells"), std::format("{:.1f}", difference),
                     text(same_order, " of ", 6 * count), text(same_best, " of ", count)});
     result["agreement"] = {{"cells", 4 * count},
                            {"mean_absolute_difference", difference},
@@ -118,8 +120,8 @@ class BindingTables {
       for (const binding::Attribute map : binding::all_attributes) {
         const binding::Cell cell = under(row, map);
         if (findings_.runs_of(cell).empty() || std::abs(percent_of(cell) - percent.at(map)) <= near) continue;
-        rows.push_back({text(row_name(row), ", ", name(map), " map"), fmt::format("{:.1f}", percent.at(map)),
-                        fmt::format("{:.1f}", percent_of(cell)), explanation(cell, percent.at(map))});
+        rows.push_back({text(row_name(row), ", ", name(map), " map"), std::format("{:.1f}", percent.at(map)),
+                        std::format("{:.1f}", percent_of(cell)), explanation(cell, percent.at(map))});
       }
     }
     return rows;
@@ -162,15 +164,15 @@ class BindingTables {
 
   std::string entry(const binding::Cell& cell, binding::Measure measure, const std::string& marks) const {
     const binding::Sample runs = findings_.sample(cell, measure);
-    std::string words = runs.values.empty() ? "not yet run" : fmt::format("{:.1f}", 100 * runs.mean());
-    if (runs.count() > 1) words += fmt::format(" ± {:.1f}{}", 100 * runs.deviation(), marks);
+    std::string words = runs.values.empty() ? "not yet run" : std::format("{:.1f}", 100 * runs.mean());
+    if (runs.count() > 1) words += std::format(" ± {:.1f}{}", 100 * runs.deviation(), marks);
     if (runs.count() > 0 && runs.count() < 3) words += runs.count() == 1 ? " (1 run)" : " (2 runs)";
     if (measure != &binding::Scores::test_accuracy) return words;
-    if (const auto paper = published_percent(cell)) words += fmt::format("\npaper {:.1f}", *paper);
+    if (const auto paper = published_percent(cell)) words += std::format("\npaper {:.1f}", *paper);
     if (runs.values.empty()) return words;
     const binding::Ceilings& ceilings = findings_.runs_of(cell)[0].ceilings;
-    if (ceilings.ties < 1) words += fmt::format("\nties {:.1f}", 100 * ceilings.ties);
-    if (ceilings.coverage < 1) words += fmt::format("\ncoverage {:.1f}", 100 * ceilings.coverage);
+    if (ceilings.ties < 1) words += std::format("\nties {:.1f}", 100 * ceilings.ties);
+    if (ceilings.coverage < 1) words += std::format("\ncoverage {:.1f}", 100 * ceilings.coverage);
     return words;
   }
 
@@ -178,14 +180,14 @@ class BindingTables {
     const binding::Scores& first = findings_.runs_of(cell)[0];
     const double ceiling = 100 * std::min(first.ceilings.ties, first.ceilings.coverage);
     if (paper > ceiling)
-      return fmt::format("The paper's is above this target's ceiling of {:.1f}, so it had another target or output.",
+      return std::format("The paper's is above this target's ceiling of {:.1f}, so it had another target or output.",
                          ceiling);
     binding::Cell listed = cell;
     listed.role = binding::Role::Listed;
     if (cell.role == binding::Role::Pair && std::abs(percent_of(listed) - paper) <= near)
-      return fmt::format("With the list as its target, ours gets {:.1f}.", percent_of(listed));
+      return std::format("With the list as its target, ours gets {:.1f}.", percent_of(listed));
     if (cell.role == binding::Role::Pathway) return "Unexplained. The paper's architecture is not known.";
-    return fmt::format(
+    return std::format(
         "Unexplained. Its pathways get {:.1f} and {:.1f}, and its ceiling is {:.1f}. The paper's pathways are not "
         "known.",
         percent_of(cell.pathway_for(cell.attributes[0])), percent_of(cell.pathway_for(cell.attributes[1])), ceiling);

@@ -6,6 +6,7 @@
 #include <gestalt/io/mapped_file.hpp>
 
 #include <algorithm>
+#include <format>
 #include <memory>
 #include <numeric>
 #include <optional>
@@ -115,15 +116,15 @@ struct Classify {
     const std::size_t listed = std::min<std::size_t>(predictions.size(), 10);
     std::string summary;
     for (std::size_t picture = 0; picture < listed; ++picture) {
-      if (predictions.size() > 1) summary += fmt::format("Picture {}\n", picture);
+      if (predictions.size() > 1) summary += std::format("Picture {}\n", picture);
       for (const Json& best : predictions[picture]) {
-        summary += fmt::format("{:6.1f}%  {} ({})\n", 100 * best["probability"].get<double>(),
+        summary += std::format("{:6.1f}%  {} ({})\n", 100 * best["probability"].get<double>(),
                                best["name"].get<std::string>(), best["class"].get<Index>());
       }
     }
     if (listed < predictions.size())
-      summary += fmt::format("{} more are in result.json\n", predictions.size() - listed);
-    return summary + fmt::format("Wrote {}\n", (common.out / "logits.npy").string());
+      summary += std::format("{} more are in result.json\n", predictions.size() - listed);
+    return summary + std::format("Wrote {}\n", (common.out / "logits.npy").string());
   }
 };
 

@@ -12,12 +12,12 @@
 #include <gestalt/io/npy.hpp>
 #include <gestalt/kernels/cpu/method.hpp>
 
-#include <fmt/format.h>
 #include <CLI/CLI.hpp>
 
 #include <cstdint>
 #include <filesystem>
 #include <map>
+#include <print>
 #include <string>
 
 namespace gestalt::command {
@@ -111,7 +111,7 @@ struct Common {
     if (chosen_device == Device::Cuda) result["card"] = card().name();
     const std::string contents = json_text(result, 2) + "\n";
     write_file(out / "result.json", contents);
-    fmt::print("{}", json ? contents : summary);
+    std::print("{}", json ? contents : summary);
   }
 };
 

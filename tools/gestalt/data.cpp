@@ -4,8 +4,10 @@
 #include <gestalt/fetch/catalogue.hpp>
 #include <gestalt/fetch/install.hpp>
 
+#include <format>
 #include <memory>
 #include <optional>
+#include <print>
 
 namespace gestalt::command {
 namespace {
@@ -20,20 +22,20 @@ struct DataCommand {
   }
 
   static std::string heading_of(const fetch::Source& source) {
-    return fmt::format("{}: {}\n  Credit: {}\n  Terms: {}\n", source.name, source.about, source.credit, source.terms);
+    return std::format("{}: {}\n  Credit: {}\n  Terms: {}\n", source.name, source.about, source.credit, source.terms);
   }
 
   static std::string line_of(const fetch::Installed& part) {
     std::string check = part.check + " matches";
     if (part.check == "kind") check = "no checksum is known, so only the kind of file was checked";
     if (part.check == "none") check = "left as it is, unchecked";
-    return fmt::format("  {}: {}; {}\n", part.path.string(), part.from.empty() ? "already there" : "fetched", check);
+    return std::format("  {}: {}; {}\n", part.path.string(), part.from.empty() ? "already there" : "fetched", check);
   }
 
   void print_json(const std::string& command, const Json& sources) const {
     const Json result{
         {"format_version", 1}, {"gestalt_version", GESTALT_VERSION}, {"command", command}, {"sources", sources}};
-    if (json) fmt::print("{}\n", json_text(result, 2));
+    if (json) std::println("{}", json_text(result, 2));
   }
 
   void list() const {
@@ -44,9 +46,9 @@ struct DataCommand {
       std::string summary = heading_of(source);
       for (const fetch::RemoteFile& file : source.files) {
         facts["files"].push_back({{"name", file.name}, {"addresses", file.addresses}, {"checksum", file.checksum}});
-        summary += fmt::format("  {}{}\n", file.addresses.front(), file.checksum.empty() ? " (no checksum known)" : "");
+        summary += std::format("  {}{}\n", file.addresses.front(), file.checksum.empty() ? " (no checksum known)" : "");
       }
-      if (!json) fmt::print("{}", summary);
+      if (!json) std::print("{}", summary);
     }
     print_json("data list", sources);
   }
@@ -74,7 +76,7 @@ struct DataCommand {
         facts["installed"].push_back({{"path", part.path.string()}, {"from", part.from}, {"check", part.check}});
         summary += line_of(part);
       }
-      if (!json) fmt::print("{}", summary);
+      if (!json) std::print("{}", summary);
     }
     print_json("data fetch", sources);
   }

@@ -5,6 +5,7 @@
 #include <gestalt/models/attention/drawn_digits.hpp>
 #include <gestalt/models/attention/scores.hpp>
 
+#include <format>
 #include <memory>
 
 namespace gestalt::command {
@@ -50,7 +51,7 @@ Json show_attention(Page& page, std::uint64_t seed, std::string& summary) {
     const Tensor pictures = make_scenes(digits, plan, 2, 4, seed).pictures;
     const attention::Scores found = score(model, digits, plan, scored, seed);
     const std::string verdict =
-        fmt::format("It names every digit rightly in {:.0f}% of {} such pictures.", 100 * found.accuracy, scored);
+        std::format("It names every digit rightly in {:.0f}% of {} such pictures.", 100 * found.accuracy, scored);
     page.add(tag("h2", about) + tag("p", verdict));
     page.add(selection_table(page, text("attention-", scores.size() + 1), pictures,
                              attend(model, pictures, {.count = plan.digits})));
@@ -76,7 +77,7 @@ double show_binding(Page& page, std::uint64_t seed, std::string& summary) {
   const auto right =
       std::ranges::count_if(numbers, [&](Index i) { return pair.network.readout.is_right(answers[i], scenes[i]); });
   const double accuracy = static_cast<double>(right) / static_cast<double>(design.scenes);
-  const std::string verdict = fmt::format("It binds the {} of all three objects rightly in {:.0f}% of {} scenes.",
+  const std::string verdict = std::format("It binds the {} of all three objects rightly in {:.0f}% of {} scenes.",
                                           attribute_words(pair.cell.attributes), 100 * accuracy, design.scenes);
   page.add(tag("h1", "Binding what two pathways see"));
   page.add(
@@ -102,7 +103,7 @@ void add_demo(CLI::App& app) {
     result["rubin"] = show_rubin(page, job->common.seed);
     result["attention"] = show_attention(page, job->common.seed, summary);
     result["binding"] = {{"accuracy", show_binding(page, job->common.seed, summary)}};
-    job->common.finish("demo", result, summary + fmt::format("Wrote {}\n", page.save().string()));
+    job->common.finish("demo", result, summary + std::format("Wrote {}\n", page.save().string()));
   });
 }
 

@@ -7,6 +7,7 @@
 #include <gestalt/models/illusion/explained.hpp>
 #include <gestalt/models/illusion/stimuli/kanizsa.hpp>
 
+#include <format>
 #include <memory>
 
 namespace gestalt::command {
@@ -86,7 +87,7 @@ struct Explain {
                    {"stage", show.preset.stage},
                    {"steps", show.preset.settings.steps},
                    {"scores", scores}},
-                  fmt::format("Wrote {}\n", (common.out / "index.html").string()));
+                  std::format("Wrote {}\n", (common.out / "index.html").string()));
   }
 };
 

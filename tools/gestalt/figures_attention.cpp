@@ -4,7 +4,9 @@
 
 #include <gestalt/data/folder.hpp>
 
+#include <format>
 #include <memory>
+#include <print>
 
 namespace gestalt::command {
 namespace {
@@ -50,12 +52,12 @@ struct FiguresOfAttention {
                 {"scenes", sizes.others},
                 {"published_recipe", model.training.value("recipe", Json())}};
     for (const std::string& part : parts) {
-      fmt::print(stderr, "making {}\n", part);
+      std::println(stderr, "making {}", part);
       result[part] = (figures.*makers.at(part))();
     }
     std::string summary;
     for (const auto& [name, table] : figures.tables()) summary += text(name, "\n\n", table, '\n');
-    common.finish("figures attention", result, summary + fmt::format("Wrote {}\n", common.out.string()));
+    common.finish("figures attention", result, summary + std::format("Wrote {}\n", common.out.string()));
     if (!page.empty()) refresh_tables(page, figures.tables());
   }
 };

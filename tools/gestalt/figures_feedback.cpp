@@ -6,7 +6,9 @@
 #include <gestalt/data/mnist.hpp>
 #include <gestalt/models/illusion/stimuli/kanizsa.hpp>
 
+#include <format>
 #include <memory>
+#include <print>
 
 namespace gestalt::command {
 namespace {
@@ -49,8 +51,7 @@ struct DenseRun {
 };
 
 struct FeedbackFigures {
-  static inline const std::vector<std::string> all_parts{"mnist", "robust", "squares"};
-  static constexpr resnet::Recipe robust_recipe{.epochs = 3};
+  static inline const std::vector<std::string> all_parts{"mnist", "robust"};
 
   Common common;
   std::vector<std::string> parts = all_parts;
@@ -90,7 +91,7 @@ struct FeedbackFigures {
         const Curve curve = curve_of(name_of(rule), runs, 0,
                                      [&](const DenseRun& run, Index epoch) { return run.angles.at(layer)[epoch]; });
         angles[layer].curves.push_back(curve);
-        rows.back().push_back(fmt::format("{:.0f}° → {:.0f}°", curve.samples.front().y, curve.samples.back().y));
+        rows.back().push_back(std::format("{:.0f}° → {:.0f}°", curve.samples.front().y, curve.samples.back().y));
       }
     }
     result["errors"] = save_plot(common.out / "errors.svg", "Validation error, %", {errors});
@@ -113,54 +114,24 @@ struct FeedbackFigures {
     return illusion::mean_of(angles);
   }
 
-  /// Under the attack that it was trained with. Above the clean accuracy, that attack gives the label away.
-  double accuracy_under_own_attack(const resnet::Classifier& classifier) {
-    return accuracy(networks.pictures().test, [&](const Batch& batch) {
-      return classifier(resnet::attack(std::cref(classifier), batch.inputs.to(chosen_device), batch.targets,
-                                       {robust_recipe.radius, robust_recipe.attack_steps}));
-    });
-  }
-
-  resnet::Classifier trained_under(nn::Feedback rule, bool attacked = true) {
-    resnet::Recipe recipe = robust_recipe;
-    recipe.feedback = rule;
-    if (!attacked) recipe.radius = 0;
-    return networks.trained(name_of(rule) + (attacked ? "" : "-standard"), recipe);
-  }
-
   std::vector<TextRow> robust(Json& result) {
-    std::vector<TextRow> rows{{"Rule", "Clean", "Under a true attack", "Under its own attack",
-                               "Clean, if trained without attack", "Angle at the pixels"}};
-    for (const nn::Feedback rule : nn::all_feedback_rules) {
-      const resnet::Classifier classifier = trained_under(rule);
-      const Json& test = classifier.training["test"];
-      const illusion::Numbers accuracies{test["clean"], test["attacked"], accuracy_under_own_attack(classifier),
-                                         trained_under(rule, false).training["test"]["clean"]};
-      Json& own = result[name_of(rule)] = {{"angle", angle_at_pixels(classifier)},
-                                           {"best_epoch", classifier.training["best_epoch"]}};
-      TextRow& row = rows.emplace_back(TextRow{name_of(rule)});
-      for (const double accuracy : accuracies) {
-        own[rows[0][row.size()]] = accuracy;
-        row.push_back(fmt::format("{:.1f}%", 100 * accuracy));
-      }
-      row.push_back(fmt::format("{:.0f}°", own["angle"].get<double>()));
-    }
-    return rows;
-  }
-
-  std::vector<TextRow> squares(Json& result) {
     const illusion::Experiment kanizsa = illusion::kanizsa();
     const illusion::Preset preset = illusion::our_preset("kanizsa");
-    std::vector<TextRow> rows{{"Rule", "Square", "Inducers facing out", "Square, by the true gradient"}};
+    std::vector<TextRow> rows{{"Rule", "Clean, %", "Attacked, %", "Angle at the pixels", "Square",
+                               "Inducers facing out", "Square, by the true gradient"}};
     std::vector<std::vector<Tensor>> sheet(3);
     for (const nn::Feedback rule : nn::all_feedback_rules) {
-      const resnet::Classifier classifier = trained_under(rule);
-      rows.push_back({name_of(rule)});
+      const std::string& name = name_of(rule);
+      const resnet::Classifier classifier = networks.trained(name, {.epochs = 3, .feedback = rule});
+      const Json& test = result[name]["test"] = classifier.training["test"];
+      const double angle = result[name]["angle"] = angle_at_pixels(classifier);
+      rows.push_back({name, std::format("{:.1f}", 100 * test["clean"].get<double>()),
+                      std::format("{:.1f}", 100 * test["attacked"].get<double>()), std::format("{:.0f}°", angle)});
       const auto look = [&](std::size_t row, const std::string& display) {
         const illusion::Outcome outcome =
             illusion::run(illusion::pathway_of(classifier, preset.stage), kanizsa.draw(display), kanizsa.measure,
                           preset.settings, {common.seed});
-        result[name_of(rule)][rows[0][1 + row]] = outcome.scores();
+        result[name][rows[0][4 + row]] = outcome.scores();
         rows.back().push_back(mean_and_deviation(outcome.scores()));
         sheet[row].push_back(outcome.percepts[outcome.median_run()]);
       };
@@ -178,13 +149,11 @@ struct FeedbackFigures {
     std::map<std::string, std::string> tables;
     std::string summary;
     for (const std::string& part : parts) {
-      fmt::print(stderr, "making {}\n", part);
-      Json& own = result[part];
-      summary += tables[part] =
-          markdown_table(part == "mnist" ? mnist(own) : (part == "robust" ? robust(own) : squares(own)));
+      std::println(stderr, "making {}", part);
+      summary += tables[part] = markdown_table(part == "mnist" ? mnist(result[part]) : robust(result[part]));
     }
     if (!page.empty()) refresh_tables(page, tables);
-    common.finish("figures feedback", result, summary + fmt::format("Wrote {}\n", common.out.string()));
+    common.finish("figures feedback", result, summary + std::format("Wrote {}\n", common.out.string()));
   }
 };
 

@@ -1,7 +1,9 @@
 #include "illusion_figures.hpp"
 #include "object_networks.hpp"
 
+#include <format>
 #include <memory>
+#include <print>
 
 namespace gestalt::command {
 namespace {
@@ -38,10 +40,10 @@ struct Figures {
     common.start();
     Json result{{"parts", parts}};
     for (const std::string& part : parts) {
-      fmt::print(stderr, "making {}\n", part);
+      std::println(stderr, "making {}", part);
       result[part] = make(figures, part);
     }
-    common.finish("figures illusion", result, fmt::format("Wrote {}\n", common.out.string()));
+    common.finish("figures illusion", result, std::format("Wrote {}\n", common.out.string()));
   }
 };
 

@@ -1,5 +1,6 @@
 #include "illusion.hpp"
 
+#include <format>
 #include <memory>
 
 namespace gestalt::command {
@@ -32,7 +33,7 @@ void add_illusion(CLI::App& app) {
     Json result = Json::object();
     std::string summary;
     const Page page = job->run(result, summary);
-    job->common.finish("illusion", result, summary + fmt::format("Wrote {}\n", page.save().string()));
+    job->common.finish("illusion", result, summary + std::format("Wrote {}\n", page.save().string()));
   });
 }
 

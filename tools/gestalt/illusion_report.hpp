@@ -7,10 +7,9 @@
 #include <gestalt/io/format.hpp>
 #include <gestalt/models/illusion/experiment.hpp>
 
-#include <fmt/format.h>
-
 #include <algorithm>
 #include <cmath>
+#include <format>
 #include <string>
 #include <vector>
 
@@ -31,16 +30,17 @@ inline Json scores_json(const illusion::Outcome& outcome) {
 
 inline std::string scores_text(const std::vector<Condition>& conditions, const illusion::Measure& measure) {
   if (measure.places.empty()) return "";
-  std::string lines = fmt::format("{:<34}{:>9}{:>9}{:>9}\n", "Score", "mean", "s.d.", fmt::join(measure.places, ""));
+  std::string lines = std::format("{:<34}{:>9}{:>9}", "Score", "mean", "s.d.");
+  for (const std::string& place : measure.places) lines += std::format("{:>9}", place);
   for (const auto& [name, description, outcome] : conditions) {
-    lines += fmt::format("{:<34}{:9.3f}{:9.3f}{:9.3f}\n", name, outcome.score(),
-                         illusion::deviation_of(outcome.scores()), fmt::join(outcome.places(), ""));
+    lines += std::format("\n{:<34}{:9.3f}{:9.3f}", name, outcome.score(), illusion::deviation_of(outcome.scores()));
+    for (const double score : outcome.places()) lines += std::format("{:9.3f}", score);
   }
-  return lines;
+  return lines + '\n';
 }
 
 /// Without the sign of what rounds to zero.
-inline std::string two_places(double value) { return fmt::format("{:.2f}", std::abs(value) < 0.005 ? 0 : value); }
+inline std::string two_places(double value) { return std::format("{:.2f}", std::abs(value) < 0.005 ? 0 : value); }
 
 inline std::string mean_and_deviation(const illusion::Numbers& values) {
   return two_places(illusion::mean_of(values)) +

@@ -2,6 +2,7 @@
 
 #include <cstdio>
 #include <exception>
+#include <print>
 
 namespace {
 
@@ -37,11 +38,11 @@ int run(int argc, char** argv) {
   } catch (const CLI::Success& request) {
     return app.exit(request);
   } catch (const CLI::ParseError& mistake) {
-    fmt::print(stderr, "gestalt: {}; see --help\n", mistake.what());
+    std::println(stderr, "gestalt: {}; see --help", mistake.what());
     return misused;
   }
   if (!app.get_subcommands().empty()) return 0;
-  fmt::print(stderr, "{}", app.help());
+  std::print(stderr, "{}", app.help());
   return misused;
 }
 

@@ -6,8 +6,6 @@
 
 #include <gestalt/models/resnet/classifier.hpp>
 
-#include <fmt/format.h>
-#include <fmt/ranges.h>
 #include <CLI/CLI.hpp>
 
 #include <filesystem>
@@ -32,8 +30,7 @@ inline resnet::Classifier load_network(const std::string& name) {
   for (const auto& file : std::filesystem::directory_iterator(weights_folder, no_folder)) {
     if (file.path().extension() == ".safetensors") shipped.insert(file.path().stem());
   }
-  require(shipped.contains(name) || std::filesystem::exists(name), name, ": no such network; give ",
-          fmt::format("{}", fmt::join(shipped, ", ")),
+  require(shipped.contains(name) || std::filesystem::exists(name), name, ": no such network; give ", joined(shipped),
           " or a file: a ResNet from PyTorch, or a model.safetensors from `gestalt train robust`");
   resnet::Classifier classifier = resnet::load_classifier(
       shipped.contains(name) ? weights_folder / (name + ".safetensors") : std::filesystem::path(name));

@@ -8,6 +8,7 @@
 #include <gestalt/data/folder.hpp>
 
 #include <optional>
+#include <print>
 
 namespace gestalt::command {
 
@@ -28,7 +29,7 @@ class ObjectNetworks {
   resnet::Classifier trained(const std::string& name, const resnet::Recipe& recipe) {
     const std::filesystem::path folder = std::filesystem::path(folder_) / name, model = folder / "model.safetensors";
     if (!exists(model)) {
-      fmt::print(stderr, "training {}\n", folder.string());
+      std::println(stderr, "training {}", folder.string());
       const ImageFolder& all = pictures();
       create_directories(folder);
       train_into(folder, all, recipe);

@@ -7,8 +7,7 @@
 #include <gestalt/io/npy.hpp>
 #include <gestalt/io/picture.hpp>
 
-#include <fmt/format.h>
-
+#include <print>
 #include <string>
 #include <vector>
 
@@ -61,8 +60,8 @@ class PictureArray {
     require(low >= -rounding && high <= white_ + rounding, path_, ": needs values from 0 to ", white_, ", got ", low,
             " to ", high, "; save floats from 0 to 1, integers from 0 to 255, or uint16");
     if (white_ > 1 && 0 < high && high < white_ / 200) {
-      fmt::print(stderr, "{}: white is {} and the brightest value is {}, so the picture is nearly black\n", path_,
-                 white_, high);
+      std::println(stderr, "{}: white is {} and the brightest value is {}, so the picture is nearly black", path_,
+                   white_, high);
     }
     return clamp(values.to(float32) / white_, 0, 1);
   }

@@ -2,12 +2,13 @@
 
 #include <gestalt/core/shape.hpp>
 
-#include <fmt/format.h>
 #include <unistd.h>
 
 #include <chrono>
 #include <cstdio>
+#include <format>
 #include <optional>
+#include <print>
 #include <string>
 #include <utility>
 
@@ -28,19 +29,19 @@ class ProgressBar {
     last_shown_ = now;
     const double pace = Seconds(now - first_->time).count() / static_cast<double>(done - first_->done);
     const auto left = static_cast<Index>(pace * static_cast<double>(total - done));
-    const std::string status = fmt::format("{:3}%  {}:{:02} left  {}", 100 * done / total, left / 60, left % 60, note);
+    const std::string status = std::format("{:3}%  {}:{:02} left  {}", 100 * done / total, left / 60, left % 60, note);
     if (on_terminal_) {
       clear();
-      fmt::print(stderr, "{} [{:<24}] {}", label_, std::string(24 * done / total, '#'), status);
+      std::print(stderr, "{} [{:<24}] {}", label_, std::string(24 * done / total, '#'), status);
     } else {
-      fmt::print(stderr, "{} {}\n", label_, status);
+      std::println(stderr, "{} {}", label_, status);
     }
   }
 
   /// Prints a line that stays.
   void say(const std::string& line) const {
     clear();
-    fmt::print(stderr, "{}\n", line);
+    std::println(stderr, "{}", line);
   }
 
  private:

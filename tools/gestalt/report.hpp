@@ -4,9 +4,7 @@
 
 #include <gestalt/io/file.hpp>
 
-#include <fmt/format.h>
-#include <fmt/ranges.h>
-
+#include <format>
 #include <map>
 #include <string>
 #include <vector>
@@ -23,7 +21,7 @@ inline std::string markdown_table(std::vector<TextRow> rows) {
     for (std::string& cell : row) {
       for (std::size_t at = cell.find('\n'); at != std::string::npos; at = cell.find('\n')) cell.replace(at, 1, "<br>");
     }
-    all += fmt::format("| {} |\n", fmt::join(row, " | "));
+    all += std::format("| {} |\n", joined(row, " | "));
   }
   return all;
 }

@@ -9,6 +9,8 @@
 
 #include <gestalt/models/resnet/robust.hpp>
 
+#include <format>
+
 namespace gestalt::command {
 
 inline ImageFolder read_pictures(const std::filesystem::path& folder, ImageFolderOptions options) {
@@ -27,8 +29,8 @@ inline resnet::Classifier train_into(const std::filesystem::path& out, const Ima
   const std::filesystem::path checkpoint = out / "checkpoint.safetensors";
   ProgressBar bar("training");
   const auto first_classes = std::span(folder.classes).first(std::min<std::size_t>(folder.classes.size(), 5));
-  bar.say(fmt::format("{} classes ({}{}); {} pictures to train on, {} to validate, {} to test{}", folder.classes.size(),
-                      fmt::join(first_classes, ", "), folder.classes.size() > 5 ? ", ..." : "", folder.train.size,
+  bar.say(std::format("{} classes ({}{}); {} pictures to train on, {} to validate, {} to test{}", folder.classes.size(),
+                      joined(first_classes), folder.classes.size() > 5 ? ", ..." : "", folder.train.size,
                       folder.validation.size, folder.test.size, exists(checkpoint) ? "; found a checkpoint" : ""));
   const Interrupt interrupt;
   const auto classifier = resnet::train_robust(
@@ -36,11 +38,11 @@ inline resnet::Classifier train_into(const std::filesystem::path& out, const Ima
       [&](const Progress& progress) {
         require_no_model(out);  // a finished run takes no step, so it would be another run's
         const History& history = progress.history;
-        bar.update(history.steps, progress.total_steps, fmt::format("loss {:.3f}", progress.loss));
+        bar.update(history.steps, progress.total_steps, std::format("loss {:.3f}", progress.loss));
         if (progress.epoch_ended) {
           const std::string score =
-              fmt::format(", validation accuracy at the training radius {:.1f}%", 100 * history.epochs.back().score);
-          bar.say(fmt::format("epoch {}/{}: loss {:.3f}{}", history.epochs.size(), recipe.epochs,
+              std::format(", validation accuracy at the training radius {:.1f}%", 100 * history.epochs.back().score);
+          bar.say(std::format("epoch {}/{}: loss {:.3f}{}", history.epochs.size(), recipe.epochs,
                               history.epochs.back().loss, folder.validation.size > 0 ? score : ""));
         }
         return !Interrupt::came();

@@ -9,6 +9,7 @@
 
 #include <algorithm>
 #include <optional>
+#include <print>
 #include <string>
 #include <vector>
 
@@ -147,9 +148,9 @@ class StimulusOptions {
     const double radius = illusion::Polygon{figure}.inducer_radius();
     const Index room =
         std::min({figure.top(), figure.left(), figure.size - figure.side - std::max(figure.top(), figure.left())});
-    if (radius > static_cast<double>(room)) fmt::print(stderr, "note: the picture's border cuts the inducers\n");
+    if (radius > static_cast<double>(room)) std::println(stderr, "note: the picture's border cuts the inducers");
     if (figure.half() - radius < 2)
-      fmt::print(stderr, "note: the gaps are under 4 pixels, so the score takes in real edges\n");
+      std::println(stderr, "note: the gaps are under 4 pixels, so the score takes in real edges");
   }
 
   Stimuli load(Json& result) const {

@@ -3,6 +3,7 @@
 
 #include <gestalt/data/folder.hpp>
 
+#include <format>
 #include <memory>
 
 namespace gestalt::command {
@@ -41,7 +42,7 @@ struct TrainAttention {
     result.update({{"data", data}, {"test", {{"centred_pairs", centred}, {"multi_mnist", shifted}}}});
     common.finish(
         "train attention", result,
-        fmt::format("On {} pairs of test digits: selection error {:.4f}, pair accuracy {:.1f}%, MultiMNIST error "
+        std::format("On {} pairs of test digits: selection error {:.4f}, pair accuracy {:.1f}%, MultiMNIST error "
                     "{:.1f}%\nWrote {}\n",
                     test.size(), centred.selection_error, 100 * centred.accuracy, 100 - 100 * shifted.accuracy,
                     (common.out / "model.safetensors").string()));

@@ -3,6 +3,7 @@
 
 #include <gestalt/data/folder.hpp>
 
+#include <format>
 #include <memory>
 
 namespace gestalt::command {
@@ -28,11 +29,11 @@ struct TrainRobust {
     std::string summary;
     if (const Json& test = result["test"]; !test.is_null()) {
       summary =
-          fmt::format("Accuracy on {} test pictures: {:.1f}% clean, {:.1f}% under {}-step PGD at radius {}\n",
+          std::format("Accuracy on {} test pictures: {:.1f}% clean, {:.1f}% under {}-step PGD at radius {}\n",
                       test["pictures"].get<Index>(), 100 * test["clean"].get<double>(),
                       100 * test["attacked"].get<double>(), resnet::test_attack.steps, resnet::test_attack.radius);
     }
-    common.finish("train robust", result, summary + fmt::format("Wrote {}\n", model.string()));
+    common.finish("train robust", result, summary + std::format("Wrote {}\n", model.string()));
   }
 };
 

@@ -5,6 +5,7 @@
 #include <sstream>
 #include <stdexcept>
 #include <string>
+#include <utility>
 
 namespace gestalt {
 
@@ -51,6 +52,14 @@ class Printable {
 template <class... Parts>
 std::string text(const Parts&... parts) {
   return detail::Printable::join({parts...});
+}
+
+/// The entries of a list, with a separator between them.
+template <class List>
+std::string joined(const List& entries, const char* separator = ", ") {
+  std::string all;
+  for (const char* before = ""; const auto& entry : entries) all += text(std::exchange(before, separator), entry);
+  return all;
 }
 
 template <class... Parts>

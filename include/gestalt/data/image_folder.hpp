@@ -53,8 +53,7 @@ struct PartFolders {
 /// Whether a folder is named for a part, as "train", "Training Set" and "seg_test" are.
 inline bool names_part(const std::filesystem::path& folder, std::initializer_list<std::string_view> words) {
   std::string name = lower_case(folder.filename().string());
-  std::ranges::replace_if(
-      name, [](char c) { return c == '_' || c == '-'; }, ' ');
+  std::ranges::replace_if(name, [](char c) { return c == '_' || c == '-'; }, ' ');
   return std::ranges::any_of(
       words, [&](std::string_view word) { return text(' ', name, ' ').find(text(' ', word, ' ')) != name.npos; });
 }
@@ -161,13 +160,8 @@ inline ImageFolder load_image_folder(const std::filesystem::path& root, const Im
   const auto store = std::make_shared<detail::PictureStore>(std::move(all), options.size,
                                                             options.memory_bytes.value_or(detail::usable_memory() / 2),
                                                             options.device, options.progress);
-  const Dataset whole{total,
-                      [store](std::span<const Index> rows) {
-                        return store->fetch({rows.begin(), rows.end()});
-                      },
-                      [store](std::span<const Index> rows) {
-                        store->expect({rows.begin(), rows.end()});
-                      }};
+  const Dataset whole{total, [store](std::span<const Index> rows) { return store->fetch({rows.begin(), rows.end()}); },
+                      [store](std::span<const Index> rows) { store->expect({rows.begin(), rows.end()}); }};
   return {files.classes, subset(whole, 0, train), subset(whole, train, held), subset(whole, held, total),
           store->checksum()};
 }

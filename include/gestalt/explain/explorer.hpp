@@ -59,7 +59,7 @@ class View {
              {"gradient", gradient.defined() ? Json(gradient.to_vector<double>()) : Json()}});
       }
     }
-    json_[choice.cut ? "cut" : "intact"][fmt::format("{}", fmt::join(choice.options, ","))].push_back(
+    json_[choice.cut ? "cut" : "intact"][joined(choice.options, ",")].push_back(
         {{"step", step}, {"loss", trace.loss}, {"notes", notes}, {"stations", stations}});
   }
 

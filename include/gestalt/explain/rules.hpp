@@ -4,9 +4,7 @@
 
 #include <gestalt/explain/trace.hpp>
 
-#include <fmt/format.h>
-#include <fmt/ranges.h>
-
+#include <format>
 #include <string>
 #include <typeindex>
 #include <unordered_map>
@@ -64,16 +62,17 @@ inline Rules rules_of(const nn::Module& layer, const std::vector<std::string>& o
     return rules_of(*layer.children()[0].layer, ops);
   const auto found = known_rules().find(typeid(layer));
   if (found == known_rules().end()) {
-    return {"your own layer", fmt::format("Its ops: {}.", fmt::join(ops, ", ")),
-            fmt::format("Their backward rules, from the last to the first: {}.",
-                        fmt::join(ops.rbegin(), ops.rend(), ", "))};
+    return {"your own layer", std::format("Its ops: {}.", joined(ops)),
+            std::format("Their backward rules, from the last to the first: {}.",
+                        joined(std::vector(ops.rbegin(), ops.rend())))};
   }
   const auto* const weighted = dynamic_cast<const nn::Weighted*>(&layer);
   const bool own_feedback = weighted != nullptr && weighted->feedback().defined();
   Rules rules = found->second;
-  rules.forward =
-      fmt::format(fmt::runtime(rules.forward), weighted != nullptr && weighted->bias().defined() ? " + b" : "");
-  rules.backward = fmt::format(fmt::runtime(rules.backward), own_feedback ? "B" : "W");
+  const char* const bias = weighted != nullptr && weighted->bias().defined() ? " + b" : "";
+  const char* const back = own_feedback ? "B" : "W";
+  rules.forward = std::vformat(rules.forward, std::make_format_args(bias));
+  rules.backward = std::vformat(rules.backward, std::make_format_args(back));
   if (own_feedback) rules.backward += " B is this layer's feedback weight, which stands in for W.";
   return rules;
 }

@@ -78,8 +78,7 @@ class TensorSearch {
     require(name_bytes_ <= max_torch_name_bytes, "is nested too deeply, or has too many entries: their names pass the ",
             "limit of ", max_torch_name_bytes, " bytes");
     std::string name = prefix + std::string(key);
-    std::ranges::replace_if(
-        name, [](unsigned char letter) { return letter < ' '; }, '?');  // errors stay on one line
+    std::ranges::replace_if(name, [](unsigned char letter) { return letter < ' '; }, '?');  // errors stay on one line
     queue_.push_back({&value, std::move(name), in_module});
   }
 

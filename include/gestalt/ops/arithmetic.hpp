@@ -16,27 +16,23 @@ inline ErrorRule unstretch(const Tensor& x) {
 }
 
 inline Tensor operator-(const Tensor& x) {
-  const Tensor y = map(
-      "negate", [](const auto& v) GESTALT_INLINE { return -v; }, x);
+  const Tensor y = map("negate", [](const auto& v) GESTALT_INLINE { return -v; }, x);
   return record("negate", y, {{x, [](const Tensor& error) { return -error; }}});
 }
 
 inline Tensor operator+(const Tensor& a, const Tensor& b) {
-  const Tensor y = map(
-      "add", [](const auto& u, const auto& v) GESTALT_INLINE { return u + v; }, a, b);
+  const Tensor y = map("add", [](const auto& u, const auto& v) GESTALT_INLINE { return u + v; }, a, b);
   return record("add", y, {{a, unstretch(a)}, {b, unstretch(b)}});
 }
 
 inline Tensor operator-(const Tensor& a, const Tensor& b) {
-  const Tensor y = map(
-      "subtract", [](const auto& u, const auto& v) GESTALT_INLINE { return u - v; }, a, b);
+  const Tensor y = map("subtract", [](const auto& u, const auto& v) GESTALT_INLINE { return u - v; }, a, b);
   const auto to_b = [shape = b.shape()](const Tensor& error) { return -sum_to(error, shape); };
   return record("subtract", y, {{a, unstretch(a)}, {b, to_b}});
 }
 
 inline Tensor operator*(const Tensor& a, const Tensor& b) {
-  const Tensor y = map(
-      "multiply", [](const auto& u, const auto& v) GESTALT_INLINE { return u * v; }, a, b);
+  const Tensor y = map("multiply", [](const auto& u, const auto& v) GESTALT_INLINE { return u * v; }, a, b);
   const auto times = [](const Tensor& other, const Shape& shape) {
     return [other = Saved(other), shape](const Tensor& error) { return sum_to(error * *other, shape); };
   };
@@ -44,8 +40,7 @@ inline Tensor operator*(const Tensor& a, const Tensor& b) {
 }
 
 inline Tensor operator/(const Tensor& a, const Tensor& b) {
-  const Tensor y = map(
-      "divide", [](const auto& u, const auto& v) GESTALT_INLINE { return u / v; }, a, b);
+  const Tensor y = map("divide", [](const auto& u, const auto& v) GESTALT_INLINE { return u / v; }, a, b);
   const auto to_a = [b = Saved(b), shape = a.shape()](const Tensor& error) { return sum_to(error / *b, shape); };
   const auto to_b = [b = Saved(b), y = Saved(y)](const Tensor& error) {
     return -sum_to(error * *y / *b, (*b).shape());

@@ -55,7 +55,7 @@ inline Projection plan_conv_transpose(const Shape& x, const Tensor& w, const Con
   const Size2 image = image_size(op, x);
   const WindowSettings settings = conv_settings(op, w, options);
   require_channels(op, x, w, w.size(0));
-  const auto slide_along = [&](Index Size2::*axis) {
+  const auto slide_along = [&](Index Size2::* axis) {
     kernels::Slide slide{
         0, image.*axis, settings.kernel.*axis, options.stride.*axis, options.padding.*axis, options.dilation.*axis};
     const Index extra = options.output_padding.*axis;

@@ -31,9 +31,8 @@ struct Weights {
   Tensor for_card() const {
     const Tensor w = weight.on(Device::Cuda);
     if (!scale.defined()) return w.in(Layout::ChannelsLast);
-    return *w.storage().derived(Storage::Derived::ForwardWeights, {scale.storage().rely_on()}, [&] {
-      return w.in(Layout::ChannelsLast)*scale.viewed_as({w.size(0), 1, 1, 1});
-    });
+    return *w.storage().derived(Storage::Derived::ForwardWeights, {scale.storage().rely_on()},
+                                [&] { return w.in(Layout::ChannelsLast)*scale.viewed_as({w.size(0), 1, 1, 1}); });
   }
 };
 
@@ -78,8 +77,7 @@ inline Tensor conv_pass(const kernels::Conv& conv, Direction direction, const Te
   const Finish finish{given.bias.on(device), channels_last(given.residual.on(device)), given.relu};
   Tensor to = from.blank(shape, Layout::ChannelsLast);
   const kernels::Pass pass = direction == Direction::Up ? kernels::Pass::Forward : kernels::Pass::InputGrad;
-  if (UseKernel::active(device) && run_users_kernel(
-                                       conv, pass, from, [&] { return weights.folded(); }, to)) {
+  if (UseKernel::active(device) && run_users_kernel(conv, pass, from, [&] { return weights.folded(); }, to)) {
     kernels::on<float>(device).apply_finish(table_of(to), finish.as<float>(), to.address<float>());
   } else if (device == Device::Cuda) {
     with_float(to.dtype(), [&]<class T>() {
@@ -100,8 +98,7 @@ inline Tensor weight_pass(const kernels::Conv& conv, const Tensor& below, const 
   const bool users = UseKernel::function_for(device, conv, pass) != nullptr && x.dtype() == float32;
   Tensor dw = x.blank(shape, device == Device::Cuda && !users ? Layout::ChannelsLast : Layout::RowMajor);
   if (users) {
-    run_users_kernel(
-        conv, pass, x, [&] { return dy.detach(); }, dw);
+    run_users_kernel(conv, pass, x, [&] { return dy.detach(); }, dw);
   } else if (device == Device::Cuda) {
     with_float(x.dtype(), [&]<class T>() {
       kernels::on_card<T>().weight_grad(conv, x.address<T>(), dy.address<T>(), dw.address<T>());

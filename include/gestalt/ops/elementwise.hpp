@@ -24,20 +24,17 @@ Tensor map_with_rule(std::string_view op, const Value& value, const Back& back, 
 
 /// 1 where a > b, else 0. Comparisons carry no gradient.
 inline Tensor greater(const Tensor& a, const Tensor& b) {
-  return map(
-      "greater", [](const auto& u, const auto& v) GESTALT_INLINE { return if_less(v, u, 1, 0); }, a, b);
+  return map("greater", [](const auto& u, const auto& v) GESTALT_INLINE { return if_less(v, u, 1, 0); }, a, b);
 }
 
 /// 1 where a == b, else 0.
 inline Tensor equal(const Tensor& a, const Tensor& b) {
-  return map(
-      "equal", [](const auto& u, const auto& v) GESTALT_INLINE { return if_equal(u, v, 1, 0); }, a, b);
+  return map("equal", [](const auto& u, const auto& v) GESTALT_INLINE { return if_equal(u, v, 1, 0); }, a, b);
 }
 
 /// -1, 0 or 1. Carries no gradient.
 inline Tensor sign(const Tensor& x) {
-  return map(
-      "sign", [](const auto& v) GESTALT_INLINE { return if_less(v, 0, -1, if_less(0, v, 1, v)); }, x);
+  return map("sign", [](const auto& v) GESTALT_INLINE { return if_less(v, 0, -1, if_less(0, v, 1, v)); }, x);
 }
 
 /// `yes` where the mask is not zero, else `no`.
@@ -78,32 +75,27 @@ inline Tensor clamp(const Tensor& x, double low, double high) {
 }
 
 inline Tensor abs(const Tensor& x) {
-  const Tensor y = map(
-      "abs", [](const auto& v) GESTALT_INLINE { return if_at_most(v, 0, 0 - v, v); }, x);
+  const Tensor y = map("abs", [](const auto& v) GESTALT_INLINE { return if_at_most(v, 0, 0 - v, v); }, x);
   return record_slope("abs", y, x, x, sign);
 }
 
 inline Tensor square(const Tensor& x) {
-  const Tensor y = map(
-      "square", [](const auto& v) GESTALT_INLINE { return v * v; }, x);
+  const Tensor y = map("square", [](const auto& v) GESTALT_INLINE { return v * v; }, x);
   return record_slope("square", y, x, x, [](const Tensor& v) { return 2 * v; });
 }
 
 inline Tensor sqrt(const Tensor& x) {
-  const Tensor y = map(
-      "sqrt", [](const auto& v) GESTALT_INLINE { return sqrt(v); }, x);
+  const Tensor y = map("sqrt", [](const auto& v) GESTALT_INLINE { return sqrt(v); }, x);
   return record_slope("sqrt", y, x, y, [](const Tensor& root) { return 0.5 / root; });
 }
 
 inline Tensor exp(const Tensor& x) {
   const auto value = [](const auto& v) GESTALT_INLINE { return exponential(v); };
-  return map_with_rule(
-      "exp", value, [](const auto& error, const auto& y) GESTALT_INLINE { return error * y; }, x);
+  return map_with_rule("exp", value, [](const auto& error, const auto& y) GESTALT_INLINE { return error * y; }, x);
 }
 
 inline Tensor log(const Tensor& x) {
-  const Tensor y = map_array(
-      "log", [](const auto& v) { return v.log(); }, x);
+  const Tensor y = map_array("log", [](const auto& v) { return v.log(); }, x);
   return record_slope("log", y, x, x, [](const Tensor& v) { return 1 / v; });
 }
 
@@ -124,15 +116,11 @@ inline Tensor pow(const Tensor& x, double exponent) {
 inline Tensor cos(const Tensor& x);
 
 inline Tensor sin(const Tensor& x) {
-  return record_slope("sin",
-                      map_array(
-                          "sin", [](const auto& v) { return v.sin(); }, x),
-                      x, x, cos);
+  return record_slope("sin", map_array("sin", [](const auto& v) { return v.sin(); }, x), x, x, cos);
 }
 
 inline Tensor cos(const Tensor& x) {
-  const Tensor y = map_array(
-      "cos", [](const auto& v) { return v.cos(); }, x);
+  const Tensor y = map_array("cos", [](const auto& v) { return v.cos(); }, x);
   return record_slope("cos", y, x, x, [](const Tensor& v) { return -sin(v); });
 }
 

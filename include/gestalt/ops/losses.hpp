@@ -143,9 +143,7 @@ inline Tensor binary_cross_entropy_with_logits(const Tensor& logits, const Tenso
   constexpr std::string_view op = "binary_cross_entropy_with_logits";
   detail::require_target(op, logits, target);
   const Tensor z = logits.detach(), t = target.detach();
-  const Tensor losses = relu(z) - z * t +
-                        map_array(
-                            op, [](const auto& v) { return v.log1p(); }, exp(-abs(z)));
+  const Tensor losses = relu(z) - z * t + map_array(op, [](const auto& v) { return v.log1p(); }, exp(-abs(z)));
   const auto to_logits = [z = Saved(z), t = Saved(t)](const Tensor& error) { return error * (sigmoid(*z) - *t); };
   const auto to_target = [z = Saved(z)](const Tensor& error) { return -error * *z; };
   return detail::reduce_losses(record(op, losses, {{logits, to_logits}, {target, to_target}}), reduction);

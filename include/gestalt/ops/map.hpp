@@ -123,15 +123,17 @@ Tensor map(std::string_view op, const Rule& rule, const Tensors&... inputs) {
   const detail::Elementwise job(op, {inputs...});
   if (job.result.device() == Device::Cuda) {
     job.run_on_card([&](const kernels::Symbol* symbols) {
-      return [&]<std::size_t... I>(std::index_sequence<I...>) { return rule(symbols[I]...); }
-      (std::index_sequence_for<Tensors...>());
+      return [&]<std::size_t... I>(std::index_sequence<I...>) {
+        return rule(symbols[I]...);
+      }(std::index_sequence_for<Tensors...>());
     });
     return job.result;
   }
   with_float(job.result.dtype(), [&]<class T>() {
     job.for_each_line<T>([&](Index length, T* y, const auto* lines) {
-      [&]<std::size_t... I>(std::index_sequence<I...>) { kernels::cpu::map(length, y, rule, lines[I]...); }
-      (std::index_sequence_for<Tensors...>());
+      [&]<std::size_t... I>(std::index_sequence<I...>) {
+        kernels::cpu::map(length, y, rule, lines[I]...);
+      }(std::index_sequence_for<Tensors...>());
     });
   });
   return job.result;

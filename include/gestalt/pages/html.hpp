@@ -4,10 +4,10 @@
 
 #include <gestalt/io/picture.hpp>
 
-#include <fmt/format.h>
 #include <openssl/evp.h>
 
 #include <algorithm>
+#include <format>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -29,7 +29,7 @@ struct Html {
 inline Html escaped(std::string_view words, std::string_view special = "&<>\"'") {
   Html html;
   for (const char c : words) {
-    html.source += special.find(c) != std::string_view::npos ? fmt::format("&#{};", int{c}) : std::string(1, c);
+    html.source += special.find(c) != std::string_view::npos ? std::format("&#{};", int{c}) : std::string(1, c);
   }
   return html;
 }
@@ -42,7 +42,7 @@ inline Html lines(std::string_view words) {
 }
 
 inline Html tag(std::string_view name, const Html& content, std::string_view attributes = "") {
-  return {fmt::format("<{0}{1}{2}>{3}</{0}>\n", name, attributes.empty() ? "" : " ", attributes, content.source)};
+  return {std::format("<{0}{1}{2}>{3}</{0}>\n", name, attributes.empty() ? "" : " ", attributes, content.source)};
 }
 
 inline Html tag(std::string_view name, std::string_view words) { return tag(name, escaped(words)); }
@@ -70,7 +70,7 @@ inline Html table(const std::vector<std::vector<std::string>>& words) {
 
 inline Html image(std::string_view file, std::string_view description, int width) {
   return {
-      fmt::format(R"(<img src="{}" alt="{}" width="{}">)", escaped(file).source, escaped(description).source, width)};
+      std::format(R"(<img src="{}" alt="{}" width="{}">)", escaped(file).source, escaped(description).source, width)};
 }
 
 inline std::string base64(std::string_view bytes) {

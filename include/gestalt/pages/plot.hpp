@@ -9,6 +9,7 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <format>
 #include <string>
 #include <vector>
 
@@ -67,7 +68,7 @@ class Plot {
       }
     }
     const Axis y(low, high, bottom, top);
-    for (const double tick : y.ticks()) write(margin - 6, y(tick) + 5, fmt::format("{:g}", tick), "end");
+    for (const double tick : y.ticks()) write(margin - 6, y(tick) + 5, std::format("{:g}", tick), "end");
     body_ += tag("g", label(-(top + bottom) / 2, 18, y_label, "middle"), "transform='rotate(-90)'");
     for (std::size_t i = 0; i < panels.size(); ++i)
       draw(panels[i], margin + (panel_width + gap) * static_cast<double>(i), y);
@@ -75,7 +76,7 @@ class Plot {
 
   std::string svg() const {
     return tag("svg", tag("rect", Html{}, "width='100%' height='100%' fill='white'") + body_,
-               fmt::format("xmlns='http://www.w3.org/2000/svg' width='{0}' height='{1}' viewBox='0 0 {0} {1}' "
+               std::format("xmlns='http://www.w3.org/2000/svg' width='{0}' height='{1}' viewBox='0 0 {0} {1}' "
                            "font-family='sans-serif' font-size='14'",
                            width_, height_))
         .source;
@@ -87,7 +88,7 @@ class Plot {
   static constexpr std::array dashes{"none", "8 4", "2 3", "10 3 2 3", "5 6", "14 4"};
 
   static Html label(double x, double y, const std::string& words, const char* anchor) {
-    return tag("text", escaped(words), fmt::format("x='{:.1f}' y='{:.1f}' text-anchor='{}'", x, y, anchor));
+    return tag("text", escaped(words), std::format("x='{:.1f}' y='{:.1f}' text-anchor='{}'", x, y, anchor));
   }
 
   void write(double x, double y, const std::string& words, const char* anchor = "middle") {
@@ -95,10 +96,10 @@ class Plot {
   }
 
   void trace(const std::string& points, const std::string& style) {
-    body_ += tag("path", Html{}, fmt::format("d='M{}' {}", points, style));
+    body_ += tag("path", Html{}, std::format("d='M{}' {}", points, style));
   }
 
-  static std::string at(double x, double y) { return fmt::format("{:.1f},{:.1f} ", x, y); }
+  static std::string at(double x, double y) { return std::format("{:.1f},{:.1f} ", x, y); }
 
   void draw(const Panel& panel, double left, const Axis& y) {
     for (const double tick : y.ticks())
@@ -122,7 +123,7 @@ class Plot {
     }
     for (std::size_t i = 0; i < panel.curves.size(); ++i) {
       const std::string style =
-          fmt::format("fill='{0}' stroke='{0}' fill-opacity='{1}'", colours.at(i), i % 2 == 0 ? 1 : 0.3);
+          std::format("fill='{0}' stroke='{0}' fill-opacity='{1}'", colours.at(i), i % 2 == 0 ? 1 : 0.3);
       const auto box = [&](double x1, double y1, double x2, double y2) {
         trace(at(x1, y1) + at(x2, y1) + at(x2, y2) + at(x1, y2) + "z", style);
       };
@@ -143,7 +144,7 @@ class Plot {
     const Axis x(std::ranges::min(places), std::ranges::max(places), left, left + panel_width);
     for (const double tick : x.ticks()) {
       trace(at(x(tick), top) + at(x(tick), bottom), "stroke='#eee'");
-      write(x(tick), bottom + 18, fmt::format("{:g}", tick));
+      write(x(tick), bottom + 18, std::format("{:g}", tick));
     }
     for (std::size_t i = 0; i < panel.curves.size(); ++i) {
       std::string line, above, below;
@@ -153,8 +154,8 @@ class Plot {
         below.insert(0, at(x(place), y(value - error)));
       }
       const std::string style =
-          fmt::format("fill='none' stroke='{}' stroke-width='2.5' stroke-dasharray='{}'", colours.at(i), dashes.at(i));
-      trace(above + below, fmt::format("fill='{}' opacity='0.2'", colours.at(i)));
+          std::format("fill='none' stroke='{}' stroke-width='2.5' stroke-dasharray='{}'", colours.at(i), dashes.at(i));
+      trace(above + below, std::format("fill='{}' opacity='0.2'", colours.at(i)));
       trace(line, style);
       trace(at(left, legend_row(i)) + at(left + 34, legend_row(i)), style);
     }
@@ -172,7 +173,7 @@ inline Json save_plot(const std::filesystem::path& path, const std::string& y_la
     for (const Curve& curve : panel.curves) {
       std::string& values = (numbers[panel.title][curve.label] = "").get_ref<std::string&>();
       for (const Curve::Sample& sample : curve.samples)
-        values += fmt::format("{}{:g}: {:.3f}", values.empty() ? "" : ", ", sample.x, sample.y);
+        values += std::format("{}{:g}: {:.3f}", values.empty() ? "" : ", ", sample.x, sample.y);
     }
   }
   return numbers;

@@ -77,7 +77,7 @@ class Frame {
   }
 
   void place(const Extent& writing, const Reach& reach) {
-    const auto along = [&](Index Size2::*axis, Index first, Index length, Index sum) {
+    const auto along = [&](Index Size2::* axis, Index first, Index length, Index sum) {
       canvas_size_.*axis = reach.side.value_or(std::lround(scale_ * static_cast<double>(length)) + 12);
       window_.*axis = std::max<Index>(std::lround(static_cast<double>(canvas_size_.*axis) / scale_), 1);
       corner_.*axis = reach.side ? (sum + writing.area / 2) / writing.area - window_.*axis / 2

@@ -33,7 +33,7 @@ inline Digits load_digits(const std::filesystem::path& folder, MnistPart part) {
   require(all.inputs.size(2) == glyph_side && all.inputs.size(3) == glyph_side, folder.string(),
           ": needs digits of 28x28 pixels, got shape ", all.inputs.shape());
   Digits digits(all.inputs.size(0));
-  for (Index i = 0; Digit & digit : digits) {
+  for (Index i = 0; Digit& digit : digits) {
     std::copy_n(all.inputs.raw<float>() + i * glyph_pixels, glyph_pixels, digit.glyph.begin());
     digit.label = all.targets.raw<std::int64_t>()[i++];
     require(0 <= digit.label && digit.label < goal_count, folder.string(), ": label ", digit.label, " is no digit");

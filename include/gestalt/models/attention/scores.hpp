@@ -55,7 +55,7 @@ inline Scores score(const Attend& attend, const Digits& digits, const ScenePlan&
   for (Index first = 0; first < count; first += batch) {
     const Scenes scenes = make_scenes(digits, plan, first, std::min(batch, count - first), seed);
     const Scores sums = detail::sum_scores(scenes, attend(scenes.pictures));
-    for (double Scores::*const mean : {&Scores::selection_error, &Scores::wrong_goal_error, &Scores::accuracy})
+    for (double Scores::* const mean : {&Scores::selection_error, &Scores::wrong_goal_error, &Scores::accuracy})
       scores.*mean += sums.*mean / static_cast<double>(count);
   }
   return scores;

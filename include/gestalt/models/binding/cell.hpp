@@ -33,9 +33,7 @@ constexpr const auto& names_of(Output /*any*/) { return output_names; }
 constexpr const auto& names_of(Kind /*any*/) { return kind_names; }
 
 template <class Enum>
-concept Named = std::is_enum_v<Enum> && requires(Enum value) {
-  names_of(value);
-};
+concept Named = std::is_enum_v<Enum> && requires(Enum value) { names_of(value); };
 
 template <Named Enum>
 std::string name(Enum value) {

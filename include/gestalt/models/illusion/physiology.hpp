@@ -71,9 +71,8 @@ inline Recording record_sides(const resnet::Classifier& classifier, const Preset
     const Tensor map =
         sum(activity * channel_mask(activity.size(0), channels), {0}) / static_cast<double>(channels.size());
     const auto at_side = [&](Point place) {
-      return mean_over(map, [&](Point at) {
-        return (Point{2 * at.x - 0.5, 2 * at.y - 0.5} - place).length() < 1.7;
-      });  // stride 2
+      return mean_over(
+          map, [&](Point at) { return (Point{2 * at.x - 0.5, 2 * at.y - 0.5} - place).length() < 1.7; });  // stride 2
     };
     return (at_side(figure.middle() + to_side) + at_side(figure.middle() - to_side)) / 4;
   };
