@@ -20,7 +20,7 @@ Files official_files() {
 
 struct DataShell : file_tests::Shell {
   /// With the scratch folder as home.
-  int run(const std::string& arguments) {
+  int data(const std::string& arguments) {
     return script(text("export HOME=$PWD GESTALT_DATA=data; unset XDG_CACHE_HOME no_proxy NO_PROXY\n", environment,
                        "\nexec \"$gestalt\" data ", arguments));
   }
@@ -28,7 +28,7 @@ struct DataShell : file_tests::Shell {
   std::string environment{};
 
   int fetch(const std::string& mirror, const std::string& arguments) {
-    return run(text("fetch --mirror '", mirror, "' ", arguments));
+    return data(text("fetch --mirror '", mirror, "' ", arguments));
   }
 
   std::string last_complaint() const { return complaint.substr(complaint.rfind('\n', complaint.size() - 2) + 1); }
@@ -38,10 +38,10 @@ struct DataShell : file_tests::Shell {
 
 TEST_CASE("data list gives credit and terms, and addresses that end in the file's name") {
   DataShell shell;
-  REQUIRE(shell.run("list") == 0);
+  REQUIRE(shell.data("list") == 0);
   CHECK_THAT(shell.output, ContainsSubstring("LeCun") && ContainsSubstring("CC BY-SA") &&
                                ContainsSubstring("lfwcrop_color.zip (no checksum known)"));
-  REQUIRE(shell.run("list --json") == 0);
+  REQUIRE(shell.data("list --json") == 0);
   const nlohmann::json sources = nlohmann::json::parse(shell.output)["sources"];
   CHECK(sources.size() == 8);
   for (const nlohmann::json& source : sources) {

@@ -126,7 +126,7 @@ std::unordered_map<Node*, Tensor> send_back(const Tensor& output, const Backward
     }
   }
   // Rules may hand one tensor to several inputs, but callers are free to change each gradient that they get.
-  for (auto& [node, error] : errors) {
+  for (auto& [node, error] : errors) {  // NOLINT(bugprone-nondeterministic-pointer-iteration-order): any will do
     if (!error.unshared()) error = error.clone();
   }
   return errors;

@@ -24,7 +24,8 @@ class Printable {
       : Printable(words, [](std::ostream& out, const void* part) { out << static_cast<const char*>(part); }) {}
   template <class T>
   Printable(const T& value)  // NOLINT(google-explicit-constructor)
-      : Printable(&value, [](std::ostream& out, const void* part) { out << *static_cast<const T*>(part); }) {}
+      : Printable(static_cast<const void*>(&value),
+                  [](std::ostream& out, const void* part) { out << *static_cast<const T*>(part); }) {}
 
   [[gnu::noinline]] static std::string join(std::initializer_list<Printable> parts) {
     std::ostringstream out;

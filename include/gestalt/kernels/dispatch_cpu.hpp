@@ -5,6 +5,7 @@
 #include <gestalt/core/linkage.hpp>
 #include <gestalt/kernels/cpu/kernels.hpp>
 
+// NOLINTBEGIN(misc-definitions-in-headers): see core/linkage.hpp
 namespace gestalt::kernels {
 
 GESTALT_ONCE Kernels<float>& on_cpu(float /*type*/) {
@@ -18,3 +19,4 @@ GESTALT_ONCE Kernels<double>& on_cpu(double /*type*/) {
 }
 
 }  // namespace gestalt::kernels
+// NOLINTEND(misc-definitions-in-headers)

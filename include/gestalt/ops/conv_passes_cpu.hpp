@@ -9,6 +9,7 @@
 
 #include <memory>
 
+// NOLINTBEGIN(misc-definitions-in-headers): see core/linkage.hpp
 namespace gestalt::detail {
 
 inline Method method_for(const Weights& weights, const kernels::Conv& conv, kernels::Pass pass,
@@ -55,3 +56,4 @@ GESTALT_ONCE void weight_pass_on_cpu(const kernels::Conv& conv, const Tensor& x,
 }
 
 }  // namespace gestalt::detail
+// NOLINTEND(misc-definitions-in-headers)

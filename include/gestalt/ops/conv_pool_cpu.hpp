@@ -6,6 +6,7 @@
 #include <gestalt/ops/conv_passes_cpu.hpp>
 #include <gestalt/ops/conv_pool.hpp>
 
+// NOLINTBEGIN(misc-definitions-in-headers): see core/linkage.hpp
 namespace gestalt::detail {
 
 GESTALT_ONCE Images Images::of(const kernels::cpu::Foreground& foreground, std::span<const Index> chosen) {
@@ -113,3 +114,4 @@ GESTALT_ONCE bool Stage::sees_flat_background(const Tensor& x) const {
 }
 
 }  // namespace gestalt::detail
+// NOLINTEND(misc-definitions-in-headers)
