@@ -63,7 +63,7 @@ inline bool all_finite(const PackedWeights& weights) {
   parallel_ranges(weights.values(), 4 * values_per_task, [&, w = weights.panel(0, 0)](Index first, Index end) {
     vectorized([&]<class V>() GESTALT_INLINE {
       unsigned bad = 0;
-      // NOLINTNEXTLINE(misc-redundant-expression): only for one width of vector
+      // NOLINTNEXTLINE(misc-redundant-expression): it is 0 for finite values alone
       for (Index i = first; i < end; i += V::lanes) bad |= (V::load(w + i) - V::load(w + i)).nonzero_lanes();
       if (bad != 0) finite = false;
     });
