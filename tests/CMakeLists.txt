@@ -6,7 +6,7 @@ list(FILTER test_sources EXCLUDE REGEX "^((consumer|cuda|differential|docs|fuzz|
 
 add_library(gestalt_test_main OBJECT main.cpp)
 gestalt_own_code(gestalt_test_main)
-target_compile_options(gestalt_test_main PRIVATE -O1)
+target_compile_options(gestalt_test_main PRIVATE -O0)
 target_link_libraries(gestalt_test_main PUBLIC Catch2::Catch2)
 
 # The sources of one folder are compiled as one, so their helpers need distinct names.
@@ -22,7 +22,7 @@ function(gestalt_add_tests prefix program)
     cmake_path(GET source STEM stem)
     cmake_path(REMOVE_EXTENSION source OUTPUT_VARIABLE name)
     add_test(NAME ${prefix}${name} COMMAND ${program} "-#" "[#${stem}]~[large]")
-    set_tests_properties(${prefix}${name} PROPERTIES FAIL_REGULAR_EXPRESSION "No tests ran" LABELS ${program})
+    set_tests_properties(${prefix}${name} PROPERTIES FAIL_REGULAR_EXPRESSION "No tests ran")
   endforeach()
 endfunction()
 
@@ -38,6 +38,14 @@ function(gestalt_test_program program folders)
 endfunction()
 
 gestalt_test_program(gestalt_tests "data|io|kernels|nn|ops")
+if(GESTALT_SANITIZE)
+  # Checked kernels are slow to compile, so all of these sources become one, which holds its own copy.
+  target_sources(gestalt_tests PRIVATE ${PROJECT_SOURCE_DIR}/include/gestalt/compiled.cpp)
+  set_target_properties(gestalt_tests PROPERTIES UNITY_BUILD_MODE BATCH)
+  target_compile_options(gestalt_tests PRIVATE -fsanitize=address,undefined -fno-sanitize-recover=all)
+  target_link_options(gestalt_tests PRIVATE -fsanitize=address,undefined)
+endif()
+
 gestalt_test_program(gestalt_model_tests "binding|command|fetch|models")
 target_link_libraries(gestalt_model_tests PRIVATE gestalt::fetch gestalt::pages PkgConfig::httplib)
 target_compile_definitions(gestalt_model_tests PRIVATE

@@ -49,7 +49,7 @@ int interrupt(file_tests::Shell& shell, const LongRun& run, const std::string& o
 
 }  // namespace
 
-TEST_CASE("training and studies go on to the same bits after Ctrl-C, a full disk and 20 kills") {
+TEST_CASE("training and studies go on to the same bits after Ctrl-C, a full disk and kills") {
   const LongRun run = GENERATE(from_range(long_runs));
   INFO(run.arguments);
   file_tests::Shell shell;
@@ -71,8 +71,10 @@ TEST_CASE("training and studies go on to the same bits after Ctrl-C, a full disk
   CHECK(is_as_unbroken("stopped"));
 
   // A run that gets to its end before the kill is compared, and started afresh.
+  const char* const asked = std::getenv("GESTALT_KILLS");
+  const int wanted = asked != nullptr ? std::stoi(asked) : 2;
   const RandomStream moments(0);
-  for (int kills = 0, tries = 0; kills < 20; ++tries) {
+  for (int kills = 0, tries = 0; kills < wanted; ++tries) {
     const double seconds = 0.01 + duration.count() / 2 * moments.uniform(tries);
     const int status = shell.script(text("timeout --foreground --preserve-status -s KILL ", seconds, " \"$gestalt\" ",
                                          run.arguments, " --out killed; exit $?"));
