@@ -28,6 +28,7 @@ endfunction()
 
 function(gestalt_test_program program folders)
   list(FILTER test_sources INCLUDE REGEX "^(${folders})/")
+  list(APPEND test_sources ${ARGN})
   gestalt_program(${program} ${test_sources})
   set_target_properties(${program} PROPERTIES UNITY_BUILD_MODE GROUP)
   target_include_directories(${program} PRIVATE .)
@@ -37,6 +38,8 @@ function(gestalt_test_program program folders)
   gestalt_add_tests("" ${program} ${test_sources})
 endfunction()
 
+set(too_slow_to_sanitize nn/fusion.cpp)
+list(REMOVE_ITEM test_sources ${too_slow_to_sanitize})
 gestalt_test_program(gestalt_tests "data|io|kernels|nn|ops")
 if(GESTALT_SANITIZE)
   # Checked kernels are slow to compile, so all of these sources become one, which holds its own copy.
@@ -46,7 +49,7 @@ if(GESTALT_SANITIZE)
   target_link_options(gestalt_tests PRIVATE -fsanitize=address,undefined)
 endif()
 
-gestalt_test_program(gestalt_model_tests "binding|command|fetch|models")
+gestalt_test_program(gestalt_model_tests "binding|command|fetch|models" ${too_slow_to_sanitize})
 target_link_libraries(gestalt_model_tests PRIVATE gestalt::fetch gestalt::pages PkgConfig::httplib)
 target_compile_definitions(gestalt_model_tests PRIVATE
   GESTALT_COMMAND="${PROJECT_BINARY_DIR}/gestalt" GESTALT_EXAMPLES="${PROJECT_BINARY_DIR}/examples")

@@ -107,7 +107,7 @@ TEST_CASE("every command has an example in its help") {
   for (std::size_t i = 0; i < commands.size(); ++i) {
     const std::string command = commands[i];
     REQUIRE(shell.run(command + "--help") == 0);
-    const std::size_t list = shell.output.find("Subcommands:\n");
+    const std::size_t list = std::min(shell.output.find("Subcommands:"), shell.output.find("SUBCOMMANDS:"));
     if (list == std::string::npos) {
       CHECK_THAT(shell.output, ContainsSubstring("Example: gestalt " + command));
       continue;

@@ -46,7 +46,8 @@ TEST_CASE("all batches of an epoch but the first are announced") {
     as_announced += std::ranges::equal(examples, announced) ? 1 : 0;
     return job.data.fetch(examples);
   };
-  CHECK(job.run().steps - job.options.epochs == as_announced);
+  const History history = job.run();
+  CHECK(as_announced == history.steps - job.options.epochs);
 }
 
 TEST_CASE("models that train on separate threads, from one data set, get the bits that each gets alone") {
