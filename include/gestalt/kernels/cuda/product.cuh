@@ -36,12 +36,14 @@ struct Product {
   static constexpr int threads_across = Columns / OwnColumns, team = Rows / OwnRows * threads_across;
   static constexpr int threads = team * Slices, least_blocks = LeastBlocks, packs_across = Columns / 4;
 
+  struct Stage {
+    Left left;
+    Right right;
+  };
+
   struct Shared {
     union {
-      struct {
-        Left left;
-        Right right;
-      } stages[Stages];
+      Stage stages[Stages];
       alignas(16) T sums[Slices][Rows][Columns + 8];  // once the panels are done with
     };
     Place rows[Rows], columns[Columns];
