@@ -8,7 +8,8 @@ option(GESTALT_WERROR "Treat warnings as errors" OFF)
 set(CMAKE_CXX_STANDARD 23)
 set(CMAKE_CXX_EXTENSIONS OFF)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
-set(gestalt_warnings -Wall -Wextra -Wpedantic -Wshadow $<$<BOOL:${GESTALT_WERROR}>:-Werror>)
+set(gestalt_warnings -Wall -Wextra -Wpedantic -Wshadow $<$<BOOL:${GESTALT_WERROR}>:-Werror>
+  $<$<CXX_COMPILER_ID:Clang>:-Wno-c2y-extensions>)  # for Catch2's __COUNTER__
 target_compile_options(gestalt_compiled PRIVATE ${gestalt_warnings})
 set_target_properties(gestalt_compiled PROPERTIES CXX_STANDARD 20 CXX_EXTENSIONS OFF EXPORT_COMPILE_COMMANDS ON)
 
