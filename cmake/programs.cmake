@@ -3,6 +3,7 @@
 option(GESTALT_TESTS "Build the tests and the examples" ON)
 option(GESTALT_BENCH "Build the kernel bench, which needs Google Benchmark" OFF)
 option(GESTALT_SANITIZE "Run the library's own tests under AddressSanitizer and UBSan" OFF)
+option(GESTALT_QUICK "Leave out the tests that are tagged [slow]" OFF)
 option(GESTALT_WERROR "Treat warnings as errors" OFF)
 
 set(CMAKE_CXX_STANDARD 23)

@@ -88,7 +88,7 @@ TEST_CASE("every form of a picture gives the result of its pixels, in every comm
                   load_weights(forms.folder / "b/model.safetensors")));
 }
 
-TEST_CASE("every form of an array gives the result of float32, in every command") {
+TEST_CASE("every form of an array gives the result of float32, in every command", "[slow]") {
   Forms forms;
   manual_seed(0);
   const Tensor levels = randint(128, {1, 3, 16, 16}).to(float32), exact = levels / 128, deep = levels * 512;
@@ -111,7 +111,7 @@ TEST_CASE("every form of an array gives the result of float32, in every command"
   forms.check_refusal("classify deep.npy", "integers from 0 to 255, or uint16");
 }
 
-TEST_CASE("every form of a network gives the result of Gestalt's own file, in every command") {
+TEST_CASE("every form of a network gives the result of Gestalt's own file, in every command", "[slow]") {
   Forms forms;
   const auto published = [](const std::string& name) { return file_tests::fixture("checkpoints") / name; };
   StateDict doubled;
@@ -131,7 +131,7 @@ TEST_CASE("every form of a network gives the result of Gestalt's own file, in ev
   }
 }
 
-TEST_CASE("IDX files give the same under each of their names, gzipped or not, in every command") {
+TEST_CASE("IDX files give the same under each of their names, gzipped or not, in every command", "[slow]") {
   file_tests::Shell shell;
   put_drawn_data(shell.folder);
   shell.setup = text("fashion=", fashion_mnist_folder());

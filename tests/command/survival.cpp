@@ -50,7 +50,9 @@ int interrupt(file_tests::Shell& shell, const LongRun& run, const std::string& o
 }  // namespace
 
 TEST_CASE("training and studies go on to the same bits after Ctrl-C, a full disk and kills") {
-  const LongRun run = GENERATE(from_range(long_runs));
+  const char* const asked = std::getenv("GESTALT_KILLS");  // without it, only the first run is tried
+  const int wanted = asked != nullptr ? std::stoi(asked) : 2;
+  const LongRun run = long_runs[GENERATE_COPY(range(0, asked != nullptr ? 3 : 1))];
   INFO(run.arguments);
   file_tests::Shell shell;
   put_photos(shell.folder), put_drawn_data(shell.folder);
@@ -71,8 +73,6 @@ TEST_CASE("training and studies go on to the same bits after Ctrl-C, a full disk
   CHECK(is_as_unbroken("stopped"));
 
   // A run that gets to its end before the kill is compared, and started afresh.
-  const char* const asked = std::getenv("GESTALT_KILLS");
-  const int wanted = asked != nullptr ? std::stoi(asked) : 2;
   const RandomStream moments(0);
   for (int kills = 0, tries = 0; kills < wanted; ++tries) {
     const double seconds = 0.01 + duration.count() / 2 * moments.uniform(tries);

@@ -42,7 +42,7 @@ TEST_CASE("robust training on the card follows the CPU's losses") {
   });
 }
 
-TEST_CASE("attention training on the card follows the CPU's losses") {
+TEST_CASE("attention training on the card follows the CPU's losses", "[slow]") {
   // `paper` is the network of `published` under Muon, whose large products the shim has no time for.
   const std::string name = GENERATE(filter([](const std::string& model) { return !on_shim() || model != "paper"; },
                                            from_range(attention::model_names)));

@@ -76,7 +76,7 @@ TEST_CASE("attention training resumes to the same bits, and learns nothing from 
   CHECK_THROWS_WITH(train_model(corpus, recipe, folder.path()), ContainsSubstring("checksum"));
 }
 
-TEST_CASE("a short training already selects better than no attention, and obeys its goal") {
+TEST_CASE("a short training already selects better than no attention, and obeys its goal", "[slow]") {
   const std::string name = GENERATE("paper", "wide");
   CAPTURE(name);
   at::Recipe recipe = short_recipe(name, 8);
